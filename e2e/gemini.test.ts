@@ -1,4 +1,4 @@
-import { existsSync, globSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, globSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { gemini } from "@stitchwork/adapter-gemini";
@@ -43,6 +43,21 @@ test("thoughts stream and count as output, and the chosen model is not saved as 
 test.each(["/init", "  $about", "@hello.txt"])("%j reaches the model as text", async (prompt) => {
   await gateway.run({ agent, cwd, prompt });
   expect(model.requests.map((request) => request.prompt)).toEqual([prompt]);
+});
+
+test("the error report of the user's own Gemini, in the same project, is left alone", async () => {
+  const theirs = join(sandbox.env.TMPDIR!, "gemini-client-error-theirs.json");
+  model.script(() => {
+    writeFileSync(
+      theirs,
+      JSON.stringify({ context: [{ text: `- ${cwd}\n` }, { text: "Mine" }] }, null, 2),
+    );
+    return { type: "error", error: "usage-limit" };
+  });
+  await gateway.run({ agent, cwd, prompt: "Go" });
+  const reports = globSync(join(sandbox.env.TMPDIR!, "gemini-client-error-*"));
+  rmSync(theirs, { force: true });
+  expect(reports).toEqual([theirs]);
 });
 
 test("a turn that fails after a write keeps its usage, and leaves no report or chat behind", async () => {

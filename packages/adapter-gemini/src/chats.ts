@@ -44,10 +44,9 @@ export async function readSessionUsage(
   session: { id: string; cwd: string; since: number },
   host: Host,
 ): Promise<AgentEvent[]> {
-  const files = await chatFiles(session.id, session.cwd, host);
-  const texts = await Promise.all(files.map((file) => readFile(file, "utf8")));
-  const responses = texts
-    .flatMap((text) => text.split("\n"))
+  const chats = await readChats(session.id, session.cwd, host);
+  const responses = chats
+    .flatMap(({ text }) => text.split("\n"))
     .flatMap((line) => (line.includes('"tokens"') && responseOf(parseJsonObject(line))) || [])
     .filter(({ at }) => at > session.since);
   const latest = new Map(responses.map((response) => [response.id, response]));
@@ -60,8 +59,8 @@ export async function readSessionUsage(
 }
 
 export async function deleteChat(id: string, cwd: string, host: Host): Promise<void> {
-  const files = await chatFiles(id, cwd, host);
-  await Promise.all(files.map((file) => rm(file, { force: true })));
+  const chats = await readChats(id, cwd, host);
+  await Promise.all(chats.map(({ file }) => rm(file, { force: true })));
 }
 
 function recordOf(
@@ -91,13 +90,23 @@ function responseOf(line: object | undefined): Response | undefined {
   };
 }
 
-async function chatFiles(id: string, cwd: string, host: Host): Promise<string[]> {
+async function readChats(
+  id: string,
+  cwd: string,
+  host: Host,
+): Promise<{ file: string; text: string }[]> {
   const registry = await readFile(userFile(host, "projects.json"), "utf8").catch(() => "");
   const projects = parseJsonObject(registry)?.projects as Record<string, string> | undefined;
   const project = projects?.[process.platform === "win32" ? cwd.toLowerCase() : cwd];
   if (project === undefined) return [];
   const folder = userFile(host, "tmp", project, "chats");
   const names = await readdir(folder).catch(() => []);
-  const own = names.filter((name) => name.endsWith(`-${id.slice(0, 8)}.jsonl`));
-  return own.map((name) => join(folder, name));
+  const files = names
+    .filter((name) => name.endsWith(`-${id.slice(0, 8)}.jsonl`))
+    .map((name) => join(folder, name));
+  const chats = await Promise.all(
+    files.map(async (file) => ({ file, text: await readFile(file, "utf8") })),
+  );
+  // A name has only the start of the id. The first line has all of it.
+  return chats.filter(({ text }) => parseJsonObject(text.split("\n", 1).join())?.sessionId === id);
 }

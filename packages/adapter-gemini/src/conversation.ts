@@ -62,7 +62,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
     });
     if (!hasUsage) {
       for (const usage of await readSessionUsage({ id, cwd, since }, host)) turn.emit(usage);
-      await deleteErrorReports(cwd, since, host);
+      await deleteErrorReports({ cwd, prompt: message.text, since }, host);
     }
     if (!outOfCalls.signal.aborted) return { failure: failure && explain(failure, model) };
     const reason = `Gemini CLI did not finish within ${maxTurns} model calls. Raise maxTurns.`;

@@ -15,6 +15,8 @@ export interface DatabaseOptions {
   readonly version: number;
   /** The statements that set up an empty database. */
   readonly schema: string;
+  /** The tables that `schema` makes. A database that lacks one is somebody else's. */
+  readonly tables: readonly string[];
   readonly readOnly?: boolean;
   /** The code of the error for a file that cannot be used. */
   readonly errorCode: ErrorCode;
@@ -37,12 +39,13 @@ export function loadSqlite(): typeof import("node:sqlite") {
 
 /** Opens a private database that several processes share, creating it if need be. */
 export function openDatabase(path: string, options: DatabaseOptions): DatabaseSync {
-  const { version, schema, readOnly = false, errorCode } = options;
+  const { version, schema, tables, readOnly = false, errorCode } = options;
   let database: DatabaseSync | undefined;
   try {
     if (!readOnly && path !== ":memory:") createPrivateFile(path);
     database = new (loadSqlite().DatabaseSync)(path, { readOnly, timeout: BUSY_TIMEOUT_MS });
     const found = checkVersion(database, path, version);
+    requireOwn(database, path, tables, errorCode);
     if (readOnly) return database;
 
     enableWal(database);
@@ -92,6 +95,20 @@ function checkVersion(database: DatabaseSync, path: string, known: number): numb
     "FORMAT_TOO_NEW",
     `${path} has format ${found}, and this Stitchwork reads up to ${known}. Upgrade Stitchwork.`,
   );
+}
+
+/** Setting up another program's database would change its mode, its version and its tables. */
+function requireOwn(
+  database: DatabaseSync,
+  path: string,
+  tables: readonly string[],
+  code: ErrorCode,
+): void {
+  const rows = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").all();
+  const found = new Set(rows.map(({ name }) => name));
+  if (found.size === 0 || tables.every((name) => found.has(name))) return;
+  const message = `${path} is a database with other data in it, so it was left alone. Give another path.`;
+  throw new StitchworkError(code, message);
 }
 
 /** SQLite does not apply the busy timeout to this switch, so racing first opens must retry. */

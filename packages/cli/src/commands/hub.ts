@@ -1,3 +1,5 @@
+import { StitchworkError } from "@stitchwork/core";
+
 import { catchInterruption, EXIT } from "../exit.ts";
 import { Daemon } from "../hub/daemon.ts";
 import { refusalOf } from "../hub/link.ts";
@@ -10,6 +12,7 @@ export default async function hub(_flags: object, roots: string[]): Promise<numb
     daemon = new Daemon(roots);
     await daemon.listen();
   } catch (error) {
+    if (StitchworkError.is(error, "INVALID_ARGUMENT")) throw error;
     stdout.line(JSON.stringify({ error: refusalOf(error) }));
     return EXIT.failed;
   }

@@ -1,14 +1,12 @@
 // Finds or starts the right hub for a client, and shakes hands with it.
-import { randomUUID } from "node:crypto";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+
 import { setTimeout as sleep } from "node:timers/promises";
 
 import manifest from "../../../../package.json" with { type: "json" };
 import { type HubPlace, launchHub } from "./launch.ts";
 import { adoptLineage, isNested, type Parent, parentOf } from "./lineage.ts";
 import { dial, type Hello, HubError, type Link, type Refusal, type Welcome } from "./link.ts";
-import { homeVariable, workspaceOf } from "./workspace.ts";
+import { homeVariable, privateHubFolder, workspaceAt, workspaceOf } from "./workspace.ts";
 
 /** Long enough for an ending hub to stop its agents and let go of the journal. */
 const PATIENCE_MS = 20_000;
@@ -16,7 +14,7 @@ const RETRY_MS = 50;
 /** A hub that is killed as it starts must not cost its client more than one that is killed later. */
 const MAX_SILENT_STARTS = 3;
 
-const privateFolder = join(tmpdir(), `stitchwork-hub-${randomUUID()}`);
+const privateFolder = privateHubFolder();
 
 /** What a client asks of a hub. */
 export interface HubRequest extends Omit<Hello, "version" | "env" | "token"> {
@@ -48,7 +46,7 @@ export async function attach({ workspace, ...request }: HubRequest): Promise<Att
     if (attachment) return attachment;
     const outcome = await launchHub(place);
     if (outcome === "silent" && ++silentStarts === MAX_SILENT_STARTS) {
-      const message = `The hub did not start. See ${join(place.folder, "hub.log")}.`;
+      const message = `The hub did not start. See ${workspaceAt(place.folder).logPath}.`;
       throw new HubError({ code: "BROKER_START_FAILED", message });
     }
     if (outcome !== "listening") await sleep(RETRY_MS);

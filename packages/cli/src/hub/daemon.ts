@@ -4,12 +4,12 @@ import { once } from "node:events";
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 
-import { memoryJournal, sqliteJournal } from "@stitchwork/core";
+import { memoryJournal, sqliteJournal, StitchworkError } from "@stitchwork/core";
 
 import manifest from "../../../../package.json" with { type: "json" };
 import { Hub } from "./hub.ts";
 import { type Hello, HubError, Link, refusalOf, socketName } from "./link.ts";
-import { workspaceAt, writeHubRecord } from "./workspace.ts";
+import { isHubFolder, removeHubFolder, workspaceAt, writeHubRecord } from "./workspace.ts";
 
 const FIRST_CLIENT_MS = 10_000;
 /** A client that restarts within this time finds its turns still running. */
@@ -31,6 +31,11 @@ export class Daemon {
   /** It throws `JOURNAL_IN_USE` if another hub has won. */
   constructor(roots: readonly string[]) {
     const { id, folder, journalPath } = this.#workspace;
+    if (!isHubFolder(folder, roots)) {
+      const message =
+        "A hub is not started by hand. `stitchwork serve`, `lab` and `http` start one when they need it.";
+      throw new StitchworkError("INVALID_ARGUMENT", message);
+    }
     this.#roots = roots;
     this.#hub =
       roots.length > 0
@@ -64,7 +69,7 @@ export class Daemon {
     try {
       await this.#hub.close();
     } finally {
-      if (this.#roots.length === 0) rmSync(this.#workspace.folder, { recursive: true });
+      if (this.#roots.length === 0) removeHubFolder(this.#workspace);
     }
   }
 

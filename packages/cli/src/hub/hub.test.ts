@@ -8,7 +8,13 @@ import { expect, test } from "vitest";
 
 import { HubUser, PATIENTLY } from "../../fixtures/hubs.ts";
 import { dial } from "./link.ts";
-import { listWorkspaces, readHubRecord, workspaceAt, workspaceOf } from "./workspace.ts";
+import {
+  listWorkspaces,
+  readHubRecord,
+  removeHubFolder,
+  workspaceAt,
+  workspaceOf,
+} from "./workspace.ts";
 
 const envOf = async (client, prompt = "agent") =>
   JSON.parse((await client.call("agent_run", { agent: "env", prompt })).output);
@@ -164,4 +170,27 @@ test("a client whose start folder was deleted still finds its next hub", async (
   rmSync(user.cwd, { recursive: true });
   process.kill(user.hubs()[0].pid, "SIGKILL");
   expect((await client.call("subagent_list")).result.agents).toHaveLength(1);
+});
+
+test.each([[[]], [["."]]])(
+  "a hub that is started by hand, with %j, touches nothing",
+  async (roots) => {
+    const user = new HubUser();
+    user.write(".git/HEAD", "years of work");
+    const before = [readdirSync(user.cwd, { recursive: true }), statSync(user.cwd).mode];
+
+    const { code, stderr } = await user.run(["hub", ...roots]);
+    expect({ code, stderr }).toEqual({
+      code: 2,
+      stderr: expect.stringContaining("stitchwork serve"),
+    });
+    expect([readdirSync(user.cwd, { recursive: true }), statSync(user.cwd).mode]).toEqual(before);
+  },
+);
+
+test("a private hub removes only its own files", () => {
+  const user = new HubUser();
+  for (const name of ["hub.log", "hub.json", "notes.txt"]) user.write(name, "text");
+  removeHubFolder(workspaceAt(user.cwd));
+  expect(readdirSync(user.cwd)).toEqual(["notes.txt"]);
 });

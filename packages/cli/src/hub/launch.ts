@@ -1,12 +1,12 @@
 // Starts a hub that owes nothing to the process that happened to need it first.
 import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync } from "node:fs";
-import { join } from "node:path";
 import type { Readable } from "node:stream";
 
 import { parseJsonObject } from "@stitchwork/core/lines";
 
 import { HubError, type Refusal } from "./link.ts";
+import { workspaceAt } from "./workspace.ts";
 
 /** What Node itself needs. Agents never see these: they get their own client's environment. */
 const HUB_VARIABLES = [
@@ -33,7 +33,7 @@ type Launch = "listening" | "beaten" | "silent";
 /** Starts a hub, and waits for its report. */
 export async function launchHub({ folder, roots = [] }: HubPlace): Promise<Launch> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const log = openSync(join(folder, "hub.log"), "a", 0o600);
+  const log = openSync(workspaceAt(folder).logPath, "a", 0o600);
   const nodeFlags = process.execArgv.filter((flag) => !/^--(inspect|env-file)/.test(flag));
   // V8 would otherwise compile each function at its first call, in the middle of the first turn.
   const hub = [...nodeFlags, "--no-lazy", process.argv[1] ?? "", "hub", ...roots];

@@ -1,7 +1,15 @@
 // Where a workspace's state lives. `serve` loads this file, so it imports nothing heavy.
-import { hash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { hash, randomUUID } from "node:crypto";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 
 import type { Environment } from "@stitchwork/core";
@@ -14,6 +22,7 @@ export interface Workspace {
   /** `isJournalInUse` on this path tells whether the hub runs. */
   readonly journalPath: string;
   readonly recordPath: string;
+  readonly logPath: string;
 }
 
 /** What `hub.json` says about the latest hub. It stays when that hub stops. */
@@ -27,9 +36,24 @@ export interface HubRecord {
 
 /** The workspace of these real paths, in any order. Nothing is created. */
 export function workspaceOf(roots: readonly string[], env: Environment = process.env): Workspace {
-  const digest = hash("sha256", JSON.stringify([...new Set(roots)].sort()));
-  const id = digest.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
-  return workspaceAt(join(workspacesFolder(env), id));
+  return workspaceAt(join(workspacesFolder(env), idOf(roots)));
+}
+
+/** A new name for the folder of a hub that serves one client. Nothing is created. */
+export function privateHubFolder(): string {
+  return join(tmpdir(), `stitchwork-hub-${randomUUID()}`);
+}
+
+/** Whether Stitchwork named this folder for the hub of these roots, or with none for a private one. */
+export function isHubFolder(folder: string, roots: readonly string[]): boolean {
+  const name = basename(folder);
+  return roots.length > 0 ? name === idOf(roots) : /^stitchwork-hub-[\da-f-]{36}$/.test(name);
+}
+
+/** Removes a private hub's own files, and then its folder if they were all that it held. */
+export function removeHubFolder({ folder, recordPath, logPath }: Workspace): void {
+  for (const file of [recordPath, logPath]) rmSync(file, { force: true });
+  if (readdirSync(folder).length === 0) rmdirSync(folder);
 }
 
 /** The workspace whose files are in this folder. */
@@ -39,6 +63,7 @@ export function workspaceAt(folder: string): Workspace {
     folder,
     journalPath: join(folder, "journal.db"),
     recordPath: join(folder, "hub.json"),
+    logPath: join(folder, "hub.log"),
   };
 }
 
@@ -68,6 +93,11 @@ export function writeHubRecord({ recordPath }: Workspace, record: HubRecord): vo
 /** STITCHWORK_HOME as a full path, if it is set, for a process that starts in another folder. */
 export function homeVariable(env: Environment): Environment {
   return env.STITCHWORK_HOME ? { STITCHWORK_HOME: dirname(workspacesFolder(env)) } : {};
+}
+
+function idOf(roots: readonly string[]): string {
+  const digest = hash("sha256", JSON.stringify([...new Set(roots)].sort()));
+  return digest.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }
 
 /** It follows `stitchworkHome`, which cannot be imported without the whole engine. */

@@ -31,6 +31,8 @@ const SCHEMA = `
   CREATE INDEX events_by_turn ON events (turn);
 `;
 
+const TABLES = ["sessions", "turns", "events"];
+
 const SUBTREE = `
   WITH RECURSIVE subtree (id) AS (
     SELECT ? UNION ALL SELECT sessions.id FROM sessions JOIN subtree ON parent = subtree.id
@@ -82,7 +84,13 @@ export class Journal {
     this.path = path;
     this.#retentionMs = retentionDays * 24 * HOUR_MS;
     const errorCode = "JOURNAL_UNAVAILABLE";
-    this.#database = openDatabase(path, { version: VERSION, schema: SCHEMA, readOnly, errorCode });
+    this.#database = openDatabase(path, {
+      version: VERSION,
+      schema: SCHEMA,
+      tables: TABLES,
+      readOnly,
+      errorCode,
+    });
     try {
       if (!readOnly && path !== ":memory:") this.#unlock = lockJournal(path);
       this.#lastCursor = this.latestCursor();

@@ -6,6 +6,7 @@ import type { LedgerStore } from "./store.ts";
 const SCHEMA = `
   CREATE TABLE log (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, lines TEXT NOT NULL);
   CREATE TABLE checkpoints (name TEXT PRIMARY KEY, text TEXT NOT NULL)`;
+const TABLES = ["log", "checkpoints"];
 const PAGE_ROWS = 1000;
 
 // The last row stays, so that no id is used twice. The limit keeps the write lock short.
@@ -25,7 +26,7 @@ export function sqliteStore(path: string): LedgerStore {
   let database: DatabaseSync | undefined;
 
   function query<Result = Row>(sql: string, ...values: SQLInputValue[]): Result[] {
-    database ??= openDatabase(path, { version: 1, schema: SCHEMA, errorCode });
+    database ??= openDatabase(path, { version: 1, schema: SCHEMA, tables: TABLES, errorCode });
     try {
       const statement = statements.get(sql) ?? database.prepare(sql);
       statements.set(sql, statement);

@@ -104,6 +104,21 @@ describe("a SQLite file", () => {
     expect(fs.readFileSync(path)).toEqual(before);
   });
 
+  test.each([0, 1])(
+    "of another program, with version %i, is refused untouched",
+    async (version) => {
+      const path = newPath("app.db");
+      const database = new (loadSqlite().DatabaseSync)(path);
+      database.exec(`CREATE TABLE log (id, at, lines); PRAGMA user_version = ${version}`);
+      database.close();
+      const before = fs.readFileSync(path);
+      await expect(new Ledger({ store: sqliteStore(path) }).reserve(a)).rejects.toThrow(
+        "other data",
+      );
+      expect(fs.readFileSync(path)).toEqual(before);
+    },
+  );
+
   test.each([50, 5000])("that is cut to %i bytes is named, with the next step", async (size) => {
     const path = newPath("ledger.db");
     const ledger = new Ledger({ store: sqliteStore(path) });
