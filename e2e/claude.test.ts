@@ -46,6 +46,17 @@ describe("permissions", () => {
     expect(readdirSync(cwd)).toEqual([]);
   });
 
+  test("an MCP server that was added since the last run is there in the next", async () => {
+    const { model, run, cli, sandbox } = await singleAgent(claude(), claudeDialect(), { warm: {} });
+    await run();
+    await expect
+      .poll(() => sandbox.pids((command) => command.includes("--session-id")))
+      .toHaveLength(1);
+    await cli("mcp", "add", "--scope", "user", "late", process.execPath, ECHO_MCP_SCRIPT);
+    await run();
+    expect(model.requests.map(({ raw }) => raw.includes("mcp__late__"))).toEqual([false, true]);
+  });
+
   test("bare mode, which skips the hook, is turned off or refused", async () => {
     const { model, put, run, another } = await newUser();
     put(SETTINGS, { permissions: { allow: ["Bash"] } });

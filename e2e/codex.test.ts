@@ -336,6 +336,14 @@ describe("billing", () => {
   });
 });
 
+test("a hook's reason for blocking the prompt is reported", async () => {
+  const user = await newUser();
+  const hooks = [{ type: "command", command: "printf 'name a %s' ticket >&2; exit 2" }];
+  user.put("~/.codex/hooks.json", { hooks: { UserPromptSubmit: [{ hooks }] } });
+  await approveHooks(user);
+  expect((await user.run()).failure?.message).toContain("name a ticket");
+});
+
 test("use outside the gateway agrees with ccusage, and a session's own is counted once", async () => {
   const { model, gateway, cli, sandbox } = await newUser();
   // ccusage takes a fork's response for a copy if its counts equal those of an earlier one.

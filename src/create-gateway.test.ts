@@ -34,7 +34,7 @@ test("options merge with the user's config, and only loadConfig adds the project
   const source = { cwd: space.cwd, env: space.env };
 
   expect(open({ ...source, agents: { echo: { model: "m" } } }).settings).toMatchObject({
-    timeoutSeconds: 600,
+    idleSeconds: 600,
     agents: { echo: { model: "m", limits: { requests: 3 } } },
   });
   const notices: string[] = [];

@@ -77,6 +77,10 @@ export interface ModelServer {
   readonly requests: ModelRequest[];
   /** Sets the replies. A list gives one for each step of a turn, and then the model echoes. */
   script(script: Script | Reply | readonly Reply[]): void;
+  /** Sees each exchange first, and returns true once it has answered. */
+  intercept: ((exchange: Exchange) => boolean | void) | undefined;
+  /** Edits each piece of a reply, for what the dialect cannot say. */
+  rewrite: ((piece: string) => string) | undefined;
   /** Forgets the requests and goes back to echoing. */
   reset(): void;
   close(): Promise<void>;
@@ -93,9 +97,23 @@ export async function startModelServer(dialect: Dialect, home: string): Promise<
     return current(request);
   };
 
+  async function handle(exchange: Exchange): Promise<void> {
+    const { intercept, rewrite } = model;
+    if (intercept?.(exchange)) return;
+    const { response } = exchange;
+    if (rewrite) {
+      const [write, end] = [response.write.bind(response), response.end.bind(response)];
+      Object.assign(response, {
+        write: (piece: string) => write(rewrite(piece)),
+        end: (piece = "") => end(rewrite(piece)),
+      });
+    }
+    await dialect.handle(exchange, ask);
+  }
+
   const server = createServer((request, response) => {
     readExchange(request, response)
-      .then((exchange) => dialect.handle(exchange, ask))
+      .then((exchange) => handle(exchange))
       .catch((error: Error) => response.destroy(error));
   });
   const upgraded = new Set<Duplex>();
@@ -108,10 +126,12 @@ export async function startModelServer(dialect: Dialect, home: string): Promise<
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
-  return {
+  const model: ModelServer = {
     agent: dialect.agent,
     model: dialect.model,
     url,
+    intercept: undefined,
+    rewrite: undefined,
     env: await dialect.install(home, url),
     requests,
     script(script) {
@@ -121,6 +141,7 @@ export async function startModelServer(dialect: Dialect, home: string): Promise<
     },
     reset() {
       requests.length = 0;
+      model.intercept = model.rewrite = undefined;
       current = echo;
     },
     close() {
@@ -129,6 +150,7 @@ export async function startModelServer(dialect: Dialect, home: string): Promise<
       return new Promise((resolve) => server.close(() => resolve()));
     },
   };
+  return model;
 }
 
 async function readExchange(request: IncomingMessage, response: ServerResponse): Promise<Exchange> {

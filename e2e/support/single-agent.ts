@@ -27,6 +27,12 @@ export interface SingleAgent {
   readonly run: (request?: RunRequest, on?: Gateway) => Promise<RunResult>;
   /** Adds text, or JSON, to a file: in the project, under `~/`, or by its full path. */
   readonly put: (file: string, content: string | object) => void;
+  /** Runs any program as this user, by default in the project, and gives its stdout. */
+  readonly exec: (
+    command: string,
+    args: string[],
+    where?: { cwd?: string; env?: object },
+  ) => Promise<string>;
   /** Runs the vendor's CLI in the project, outside any gateway, and gives its stdout. */
   readonly cli: (...args: string[]) => Promise<string>;
 }
@@ -81,6 +87,12 @@ async function createUser(
     gateways.push(gateway);
     return gateway;
   }
+  const exec: SingleAgent["exec"] = async (command, args, { cwd: folder = cwd, env } = {}) => {
+    const options = { cwd: folder, env: { ...sandbox.env, PWD: folder, ...env } };
+    const running = promisify(execFile)(command, args, options);
+    running.child.stdin?.end();
+    return (await running).stdout;
+  };
   const gateway = another(firstOptions);
   return {
     sandbox,
@@ -94,10 +106,7 @@ async function createUser(
       mkdirSync(dirname(path), { recursive: true });
       appendFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
     },
-    async cli(...args) {
-      const running = promisify(execFile)(agent, args, { cwd, env: sandbox.env });
-      running.child.stdin?.end();
-      return (await running).stdout;
-    },
+    exec,
+    cli: (...args) => exec(agent, args),
   };
 }

@@ -73,7 +73,7 @@ export function acp(agent: AcpOptions): Adapter {
       try {
         const connection = await start(agent, { cwd: options.cwd, ...launch }, host);
         const session = await openSession(connection, options, habits.mode?.(options));
-        return new AcpConversation(connection, session, habits, launch.instructions);
+        return new AcpConversation(connection, session, habits, launch);
       } catch (error) {
         throw agentError(failureOfError(error));
       }

@@ -2,7 +2,7 @@ import type { Conversation, Prompt, TurnContext, TurnOutcome } from "@stitchwork
 
 import type { Connection } from "./connection.ts";
 import { failureOfError, failureOfStop } from "./failures.ts";
-import type { AcpHabits } from "./habits.ts";
+import type { AcpHabits, Launch } from "./habits.ts";
 import type { ContentBlock, PromptResponse } from "./protocol.ts";
 import { canResume, type Session } from "./session.ts";
 import { AcpTurn } from "./turn.ts";
@@ -14,18 +14,20 @@ const NOT_A_COMMAND = "The user's message follows.\n\n";
 export class AcpConversation implements Conversation {
   readonly id: string;
   readonly resumable: boolean;
+  readonly warnings: readonly string[] | undefined;
   readonly #connection: Connection;
   readonly #session: Session;
   readonly #habits: AcpHabits;
   #instructions: string | undefined;
 
-  constructor(connection: Connection, session: Session, habits: AcpHabits, instructions?: string) {
+  constructor(connection: Connection, session: Session, habits: AcpHabits, launch: Launch) {
     this.id = session.id;
     this.resumable = canResume(connection);
     this.#connection = connection;
     this.#session = session;
     this.#habits = habits;
-    this.#instructions = instructions;
+    this.#instructions = launch.instructions;
+    this.warnings = launch.warnings;
   }
 
   async prompt(prompt: Prompt, context: TurnContext): Promise<TurnOutcome> {
@@ -44,7 +46,7 @@ export class AcpConversation implements Conversation {
       turn.onResponse(response);
       // An agent may drop a prompt that failed from its history, and the instructions with it.
       if (response.stopReason === "end_turn") this.#instructions = undefined;
-      return { failure: failureOfStop(response.stopReason) };
+      return { failure: failureOfStop(response.stopReason, turn.isInAnswer) };
     } catch (error) {
       return { failure: failureOfError(error) };
     } finally {

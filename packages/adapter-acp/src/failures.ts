@@ -9,7 +9,10 @@ const STOPS: Readonly<Record<string, Failure>> = {
   cancelled: { kind: "cancelled", message: "The agent cancelled the turn." },
 };
 
-export function failureOfStop(stopReason: string): Failure | undefined {
+export function failureOfStop(stopReason: string, isInAnswer: boolean): Failure | undefined {
+  if (stopReason === "max_tokens" && isInAnswer) {
+    return { kind: "truncated", message: "The answer was cut off at the model's output limit." };
+  }
   return STOPS[stopReason];
 }
 
@@ -22,8 +25,12 @@ export function failureOfError(error: unknown): Failure {
   const cause = typeof detail === "string" || detail == null ? detail : JSON.stringify(detail);
   const message = cause && cause !== error.message ? `${error.message}: ${cause}` : error.message;
   // Some agents pass on the provider's HTTP status as the code.
-  const status = code >= 400 && code < 600 ? `HTTP ${code}: ` : "";
-  const failure = { ...classifyFailure(status + message), message };
+  const status = code >= 400 && code < 600 ? code : undefined;
+  const failure: Failure = {
+    ...classifyFailure(status ? `HTTP ${status}: ${message}` : message),
+    message,
+  };
+  if (status && failure.kind === "other") return { ...failure, status };
   // The code is also JSON-RPC's catch-all for server errors, so the wording comes first.
   return code === AUTH_REQUIRED && failure.kind === "other" ? { kind: "auth", message } : failure;
 }

@@ -35,6 +35,8 @@ export interface Launch {
   readonly cwd?: string;
   /** Instructions that the agent will not load by itself. They go with the first prompt. */
   readonly instructions?: string;
+  /** What could not be set up as asked. */
+  readonly warnings?: readonly string[];
   /** Only for an agent that is known to keep its sessions apart: they then share a process. */
   readonly shared?: {
     readonly key?: string;

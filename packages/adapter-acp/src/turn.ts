@@ -19,6 +19,8 @@ const QUIET_UPDATES = new Set(["user_message_chunk", "available_commands_update"
 /** Translates what an agent sends during one turn. */
 export class AcpTurn {
   readonly context: TurnContext;
+  /** Whether the latest thing that the agent did was to write its answer. */
+  isInAnswer = false;
   readonly #habits: AcpHabits;
   readonly #calls = new Map<string, ToolCall>();
 
@@ -29,6 +31,7 @@ export class AcpTurn {
 
   onUpdate(update: SessionUpdate): void {
     for (const event of this.#habits.readUpdate?.(update) ?? this.#read(update)) {
+      if (event.type === "text" || event.type === "tool") this.isInAnswer = event.type === "text";
       this.context.emit(event);
     }
   }

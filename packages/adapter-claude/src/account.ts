@@ -1,18 +1,21 @@
-import { existsSync, readFileSync } from "node:fs";
-
 import { type Account, type Host, parseJsonObject } from "@stitchwork/core";
 
-import { accountFiles, binaryName, configPath, NOT_BARE } from "./cli.ts";
+import { accountFiles, binaryName, NOT_BARE, readUserSettings } from "./cli.ts";
 
 /** Any of these beats a login. As settings, the blanks also cover keys in the user's settings. */
 const WITHOUT_KEYS = { apiKeyHelper: "", env: { ANTHROPIC_API_KEY: "", ANTHROPIC_AUTH_TOKEN: "" } };
 const WITHOUT_LOGIN_TOKEN = { env: { CLAUDE_CODE_OAUTH_TOKEN: "" } };
 const VENDOR_OR_LOCAL = /^https?:\/\/([\w.-]+\.anthropic\.com|localhost|127\.0\.0\.1)([:/]|$)/;
 
+/** Any other seat may be billed by use, and counts as a plan only once it has shown a window. */
+const PLANS = new Set(["pro", "max", "team"]);
+
 /** How a conversation is paid for. */
 export interface Payment extends Account {
   /** The settings that make the CLI use it. */
   readonly settings?: { env: object };
+  /** True for a login, whether or not it is on a plan. */
+  readonly isLogin?: boolean;
   /** Why Claude Code cannot be used as the user asked. */
   readonly problem?: string;
 }
@@ -21,6 +24,7 @@ interface AuthStatus {
   readonly loggedIn?: boolean;
   readonly authMethod?: string;
   readonly apiKeySource?: string;
+  readonly subscriptionType?: string | null;
 }
 
 export async function readAccount(host: Host): Promise<Account> {
@@ -49,9 +53,18 @@ export async function choosePayment(host: Host): Promise<Payment> {
 }
 
 async function findLogin(host: Host): Promise<Payment | undefined> {
-  const { authMethod, apiKeySource } = await readStatus(host, WITHOUT_KEYS);
-  const isPlan = (authMethod === "claude.ai" || authMethod === "oauth_token") && !apiKeySource;
-  return isPlan ? { billing: "subscription", loggedIn: true, settings: WITHOUT_KEYS } : undefined;
+  const { authMethod, apiKeySource, subscriptionType } = await readStatus(host, WITHOUT_KEYS);
+  if ((authMethod !== "claude.ai" && authMethod !== "oauth_token") || apiKeySource) {
+    return undefined;
+  }
+  const isPlan =
+    host.settings.billing === "subscription" || !subscriptionType || PLANS.has(subscriptionType);
+  return {
+    billing: isPlan ? "subscription" : "unknown",
+    loggedIn: true,
+    isLogin: true,
+    settings: WITHOUT_KEYS,
+  };
 }
 
 async function findKey(host: Host): Promise<Payment | undefined> {
@@ -75,8 +88,6 @@ async function readStatus(host: Host, settings: object): Promise<AuthStatus> {
 }
 
 function usesOtherEndpoint(host: Host): boolean {
-  const file = configPath(host, "settings.json");
-  const text = existsSync(file) ? readFileSync(file, "utf8") : "";
-  const url = /"ANTHROPIC_BASE_URL"\s*:\s*"([^"]*)"/.exec(text)?.[1] ?? host.env.ANTHROPIC_BASE_URL;
+  const url = readUserSettings(host).env?.ANTHROPIC_BASE_URL ?? host.env.ANTHROPIC_BASE_URL;
   return Boolean(url) && !VENDOR_OR_LOCAL.test(url ?? "");
 }

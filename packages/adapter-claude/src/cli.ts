@@ -1,6 +1,7 @@
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { type Host, requireVersion } from "@stitchwork/core";
+import { type Host, parseJsonObject, requireVersion } from "@stitchwork/core";
 
 const MINIMUM_VERSION = "2.1.358";
 
@@ -13,6 +14,35 @@ export function binaryName(host: Host): string {
 
 export function configPath(host: Host, name: string): string {
   return join(host.env.CLAUDE_CONFIG_DIR || join(host.home, ".claude"), name);
+}
+
+/** What the adapter needs from a `settings.json`. */
+export interface Settings {
+  readonly env?: Readonly<Record<string, string>>;
+  readonly claudeMdExcludes?: readonly string[];
+  readonly pluginConfigs?: Readonly<Record<string, { options?: { instructionFiles?: string } }>>;
+}
+
+/** What the adapter needs from `.claude.json`, which Claude Code rewrites at every start. */
+export interface State {
+  readonly oauthAccount?: Partial<
+    Record<"accountUuid" | "organizationUuid" | "emailAddress", string>
+  >;
+  readonly mcpServers?: object;
+  readonly projects?: Readonly<Record<string, { readonly mcpServers?: object }>>;
+}
+
+export function readUserSettings(host: Host): Settings {
+  return readJson(configPath(host, "settings.json"));
+}
+
+export function readState(host: Host): State {
+  return readJson(join(host.env.CLAUDE_CONFIG_DIR || host.home, ".claude.json"));
+}
+
+/** A broken file is for Claude Code to complain about. */
+function readJson(file: string): object {
+  return (existsSync(file) && parseJsonObject(new TextDecoder().decode(readFileSync(file)))) || {};
 }
 
 /** The files that decide how Claude Code is billed. */

@@ -11,6 +11,7 @@ import type {
 
 import type { Channel, ChannelListener } from "./channel.ts";
 import { Gate } from "./gate.ts";
+import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, Message } from "./protocol.ts";
 import { Translator } from "./translator.ts";
 
@@ -33,12 +34,21 @@ interface Turn {
 export class ClaudeConversation implements Conversation, ChannelListener {
   readonly id: string;
   readonly resumable: boolean;
+  readonly warnings: readonly string[] | undefined;
+  readonly #instructions: ProjectInstructions | undefined;
   readonly #channel: Channel;
   readonly #options: ConversationOptions;
   readonly #translator: Translator;
   #turn: Turn | undefined;
 
-  constructor(id: string, channel: Channel, options: ConversationOptions, billing: Billing) {
+  constructor(
+    id: string,
+    channel: Channel,
+    options: ConversationOptions,
+    { billing, instructions }: { billing: Billing; instructions?: ProjectInstructions },
+  ) {
+    this.warnings = instructions?.found.warnings;
+    this.#instructions = instructions;
     this.id = id;
     this.resumable = options.persist;
     this.#channel = channel;
@@ -52,7 +62,7 @@ export class ClaudeConversation implements Conversation, ChannelListener {
     context.signal.throwIfAborted();
     const turn: Turn = {
       context,
-      gate: new Gate(this.#options, context),
+      gate: new Gate(this.#options, context, this.#instructions),
       ended: Promise.withResolvers(),
       unanswered: new Set(),
       working: false,

@@ -28,6 +28,8 @@ export function turnFailure(
   }
   if (result.terminal_reason === "prompt_too_long") return { kind: "context", message };
 
+  if (report?.error === "max_output_tokens") return { kind: "truncated", message };
+
   const stated = classifyFailure(message);
   if (result.api_error === "usage_limit_reached") {
     const { rate_limit_info: info = latest, limit_model } = report?.api_error_params ?? {};
@@ -38,12 +40,23 @@ export function turnFailure(
   // A spent plan or balance can come with any status, so there the wording decides.
   const isSpent = stated.kind === "quota" || stated.kind === "billing";
   const coded = isSpent ? undefined : kindOf(report?.error, result.api_error_status);
-  return { ...stated, kind: coded ?? stated.kind, message };
+  const kind = coded ?? stated.kind;
+  const status = result.api_error_status;
+  if (kind !== "other") return { ...stated, kind, message };
+  return status
+    ? { kind, message, status }
+    : { kind: report?.error === "server_error" ? "unreachable" : kind, message };
 }
 
 export function retryFailure({ error, error_status, usage_limit }: RetryMessage): Failure {
   const status = error_status ? ` (status ${error_status})` : "";
   const message = `Claude Code's model request failed: ${error.replaceAll("_", " ")}${status}.`;
+  if (!usage_limit && !error_status && !KINDS[error]) {
+    return {
+      kind: "unreachable",
+      message: "Claude Code cannot reach its model, or lost the connection.",
+    };
+  }
   if (!usage_limit) return { kind: kindOf(error, error_status) ?? "other", message };
   const model = modelOfWindow(usage_limit.rate_limit_type);
   return { kind: "quota", message, resetsAt: usage_limit.resets_at * 1000, model };

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 
 import type { ConversationOptions, PermissionAnswer, TurnContext } from "@stitchwork/core";
 
+import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, ToolCall, ToolInput } from "./protocol.ts";
 import { actionOf } from "./tools.ts";
 
@@ -26,10 +27,12 @@ interface AskedQuestion {
 export class Gate {
   readonly #options: ConversationOptions;
   readonly #turn: TurnContext;
+  readonly #instructions: ProjectInstructions | undefined;
   /** The CLI asks again about some calls that the hook allowed, such as a write under `.git`. */
   readonly #allowed = new Map<string, ToolInput>();
 
-  constructor(options: ConversationOptions, turn: TurnContext) {
+  constructor(options: ConversationOptions, turn: TurnContext, instructions?: ProjectInstructions) {
+    this.#instructions = instructions;
     this.#options = options;
     this.#turn = turn;
   }
@@ -41,7 +44,10 @@ export class Gate {
         const answer = await this.#decide(call, call.tool_input, call.cwd);
         if (answer.allowed && call.tool_name === "AskUserQuestion") return {};
         const decision = answer.allowed
-          ? { permissionDecision: "allow" }
+          ? {
+              permissionDecision: "allow",
+              additionalContext: await this.#contextFor(call.tool_name, call.tool_input),
+            }
           : { permissionDecision: "deny", permissionDecisionReason: answer.message };
         return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
       }
@@ -74,6 +80,17 @@ export class Gate {
       action.kind === "think" ? { allowed: true } : await this.#turn.requestPermission(action);
     if (answer.allowed) this.#allowed.set(id, input);
     return answer;
+  }
+
+  /** The instructions that Claude Code would add on reading a file, were the project trusted. */
+  async #contextFor(tool: string, { file_path: path }: ToolInput): Promise<string | undefined> {
+    const instructions = this.#instructions;
+    if (!instructions || tool !== "Read" || typeof path !== "string") return undefined;
+    const { warnings } = instructions.found;
+    const known = warnings.length;
+    const text = await instructions.forFile(path);
+    for (const message of warnings.slice(known)) this.#turn.emit({ type: "warning", message });
+    return text || undefined;
   }
 
   /** `--tools` limits the built-in tools, but not those of MCP servers. */

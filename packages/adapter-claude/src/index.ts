@@ -1,14 +1,15 @@
-import { type Adapter, PERMISSION_MODES, projectFiles } from "@stitchwork/core";
+import { type Adapter, PERMISSION_MODES, projectFiles, projectFolders } from "@stitchwork/core";
 
 import { readAccount } from "./account.ts";
-import { accountFiles, binaryName, configPath, readVersion } from "./cli.ts";
-import { instructionFiles } from "./instructions.ts";
+import { accountFiles, binaryName, configPath, readState, readVersion } from "./cli.ts";
+import { instructionPaths } from "./instructions.ts";
+import { loginEnv, loginId } from "./login.ts";
 import { open } from "./open.ts";
 import { readQuota } from "./quota.ts";
 import { isToolSchema } from "./schema.ts";
 import { readUsage } from "./usage.ts";
 
-const EXTENSION_FOLDERS = ["agents", "commands", "rules", "skills"];
+const EXTENSION_FOLDERS = ["agents", "commands", "skills"];
 
 const PROJECT_CONFIG = [
   ".mcp.json",
@@ -35,15 +36,26 @@ export function claude(): Adapter {
     },
     projectConfig: PROJECT_CONFIG,
     isInstalled: (host) => host.findBinary(binaryName(host)) !== undefined,
+    autoDetected: true,
     account: readAccount,
+    loginEnv,
+    loginId,
     version: readVersion,
     open,
     readQuota,
     readUsage,
+    settingsReadAtOpen({ cwd }, host) {
+      const { mcpServers, projects } = readState(host);
+      const lists = [
+        mcpServers,
+        ...projectFolders(cwd).map((folder) => projects?.[folder]?.mcpServers),
+      ];
+      return JSON.stringify(lists.map((servers) => servers ?? {}));
+    },
     filesReadAtOpen: ({ cwd }, host) => [
       ...accountFiles(host),
-      ...["CLAUDE.md", ...EXTENSION_FOLDERS].map((name) => configPath(host, name)),
-      ...instructionFiles(cwd).keys(),
+      ...["CLAUDE.md", "rules", ...EXTENSION_FOLDERS].map((name) => configPath(host, name)),
+      ...instructionPaths(cwd, host),
       ...projectFiles(cwd, PROJECT_CONFIG),
     ],
   };

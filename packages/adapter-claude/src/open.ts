@@ -12,7 +12,7 @@ import { Channel } from "./channel.ts";
 import { NOT_BARE, readVersion } from "./cli.ts";
 import { ClaudeConversation } from "./conversation.ts";
 import { GATE_HOOKS } from "./gate.ts";
-import { projectInstructions } from "./instructions.ts";
+import { ProjectInstructions } from "./instructions.ts";
 
 /** These go on working or start turns after a turn has ended, or change the permission mode. */
 const UNSUPERVISED_TOOLS = "Monitor,ScheduleWakeup,Workflow,EnterPlanMode,ExitPlanMode";
@@ -44,18 +44,20 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
   const id = options.resume ?? randomUUID();
   const args = [...argumentsFor(id, options, payment), ...extraArgs];
   const channel = new Channel(host, { args, cwd: options.cwd, env: ENVIRONMENT });
-  const ready = await channel.request<Initialized>("initialize", initializationFor(options));
+  const instructions = options.trusted ? undefined : new ProjectInstructions(options.cwd, host);
+  const initialization = initializationFor(options, await instructions?.atStart());
+  const ready = await channel.request<Initialized>("initialize", initialization);
   if (!ready.hooks_applied) {
     const message = "Claude Code did not accept the hook that enforces permissions. Update it.";
     throw agentError({ kind: "unavailable", message });
   }
   // Only managed settings or extraArgs can still bring a key in.
   const keySource = ready.account?.apiKeySource;
-  if (payment.billing === "subscription" && keySource && keySource !== "none") {
+  if (payment.isLogin && keySource && keySource !== "none") {
     const message = `Claude Code would bill the key from ${keySource}, not your plan. Remove it, or set agents.claude.billing to "api".`;
     throw agentError({ kind: "billing", message });
   }
-  return new ClaudeConversation(id, channel, options, payment.billing);
+  return new ClaudeConversation(id, channel, options, { billing: payment.billing, instructions });
 }
 
 function argumentsFor(id: string, options: ConversationOptions, payment: Payment): string[] {
@@ -93,12 +95,11 @@ function argumentsFor(id: string, options: ConversationOptions, payment: Payment
 }
 
 /** Prompts and the servers' secrets go here, because other users can read a command line. */
-function initializationFor(options: ConversationOptions): object {
-  const { cwd, trusted, systemPrompt, schema, mcpServers } = options;
-  const appended = [
-    ...(trusted ? [] : projectInstructions(cwd)),
-    ...(typeof systemPrompt === "object" ? [systemPrompt.append] : []),
-  ];
+function initializationFor(options: ConversationOptions, instructions: string | undefined): object {
+  const { systemPrompt, schema, mcpServers } = options;
+  const appended = [instructions, typeof systemPrompt === "object" && systemPrompt.append].filter(
+    Boolean,
+  );
   return {
     hooks: GATE_HOOKS,
     mcpServers: Object.fromEntries(mcpServers.map(({ name, ...server }) => [name, server])),

@@ -14,6 +14,8 @@ export interface ApiUsage {
   readonly output_tokens?: number | null;
   readonly cache_read_input_tokens?: number | null;
   readonly cache_creation_input_tokens?: number | null;
+  /** The steps of one response. Only those of type `message` are in the counts above. */
+  readonly iterations?: readonly (ApiUsage & { readonly type: string })[] | null;
 }
 
 interface ModelUsage {
@@ -40,12 +42,12 @@ export interface RateLimitInfo {
 export type StreamEvent =
   | { type: "message_start"; message: { id: string; model: string; usage: ApiUsage } }
   | { type: "content_block_delta"; delta: { text?: string; thinking?: string } }
-  | { type: "message_delta"; usage: ApiUsage }
+  | { type: "message_delta"; usage: ApiUsage; delta?: { stop_reason?: string | null } }
   | { type: "message_stop" };
 
 export interface AssistantMessage {
   readonly type: "assistant";
-  readonly message: { id: string; model: string; content: Block[] };
+  readonly message: { id: string; model: string; content: Block[]; stop_reason?: string | null };
   readonly parent_tool_use_id: string | null;
   /** Set on a message that the CLI made up to report a failure. */
   readonly error?: string;
@@ -83,6 +85,7 @@ export type Message =
   | RetryMessage
   | ResultMessage
   | { type: "system"; subtype: "status" }
+  | { type: "system"; subtype: "informational"; content: string; prevent_continuation?: boolean }
   | { type: "system"; subtype: "init"; mcp_servers?: { name: string; status: string }[] }
   | { type: "user"; message: { content: string | Block[] } }
   | { type: "rate_limit_event"; rate_limit_info: RateLimitInfo }

@@ -6,8 +6,8 @@ import { quotaOfReport, type UsageReport } from "./windows.ts";
 
 /** Asks a process that is given no prompt, and that runs no hooks and no MCP servers. */
 export async function readQuota(host: Host): Promise<QuotaReading | undefined> {
-  const { billing, settings } = await choosePayment(host);
-  if (billing !== "subscription") return undefined;
+  const { isLogin, settings } = await choosePayment(host);
+  if (!isLogin) return undefined;
   const args = [
     "--no-session-persistence",
     "--strict-mcp-config",

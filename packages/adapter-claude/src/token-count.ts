@@ -52,9 +52,11 @@ export class TokenCount {
   }
 }
 
-/** Every token that the API reports for one response. */
+/** Every token that the API reports for one response, those of an advisor included. */
 export function totalTokens(usage: ApiUsage): number {
-  return FIELDS.reduce((sum, field) => sum + (usage[field] ?? 0), 0);
+  const besides = usage.iterations?.filter(({ type }) => type !== "message") ?? [];
+  const counts = [usage, ...besides].flatMap((part) => FIELDS.map((field) => part[field] ?? 0));
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 function growth(counted: Counts, reported: ApiUsage): Counts {

@@ -22,6 +22,11 @@ export class Translator {
   #limits: RateLimitInfo | undefined;
   #errorReport: AssistantMessage | undefined;
   #streamedMessage: string | undefined;
+  /** The message that the text belongs to. One that met the output cap goes on in the next. */
+  #answerId: string | undefined;
+  #metCap = false;
+  /** Why a hook stopped the turn. */
+  #blocked: string | undefined;
   #model: string | undefined;
 
   constructor(billing: Billing) {
@@ -30,12 +35,14 @@ export class Translator {
 
   startTurn(): AgentEvent[] {
     this.#openTools.clear();
-    this.#errorReport = undefined;
+    this.#errorReport = this.#blocked = undefined;
+    this.#metCap = false;
     this.#model = undefined;
     return [this.#billingEvent()];
   }
 
   outcome(result: ResultMessage): TurnOutcome {
+    if (this.#blocked) return { failure: { kind: "other", message: this.#blocked } };
     if (!result.is_error) return { data: result.structured_output };
     return { failure: turnFailure(result, this.#errorReport, this.#limits) };
   }
@@ -52,12 +59,17 @@ export class Translator {
       case "rate_limit_event": {
         this.#limits = message.rate_limit_info;
         const quota = quotaOfEvent(this.#limits);
-        return quota.windows.length > 0 ? [{ type: "quota", ...quota }, this.#billingEvent()] : [];
+        const isNews = quota.windows.length > 0 || quota.overage;
+        return isNews ? [{ type: "quota", ...quota }, this.#billingEvent()] : [];
       }
       case "result":
         return this.#tokens.finish(message);
       case "system":
-        return systemEvents(message);
+        if (message.subtype !== "informational" || !message.prevent_continuation) {
+          return systemEvents(message);
+        }
+        this.#blocked = message.content.replace(/\s*Original prompt:.*/s, "");
+        return [];
       case "command_lifecycle":
       case "keep_alive":
         return [];
@@ -78,18 +90,25 @@ export class Translator {
     return [{ type: "model", model }];
   }
 
+  #startAnswer(id: string): void {
+    if (!this.#metCap) this.#answerId = id;
+    this.#metCap = false;
+  }
+
   #stream(event: StreamEvent): AgentEvent[] {
     switch (event.type) {
       case "message_start": {
         const { id, model, usage } = event.message;
         this.#streamedMessage = id;
+        this.#startAnswer(id);
         return [...this.#modelEvents(model), ...this.#tokens.startMessage(usage)];
       }
       case "message_delta":
+        this.#metCap = event.delta?.stop_reason === "max_tokens";
         return this.#tokens.updateMessage(event.usage);
       case "content_block_delta": {
         const { text, thinking } = event.delta;
-        if (text) return [{ type: "text", text, messageId: this.#streamedMessage }];
+        if (text) return [{ type: "text", text, messageId: this.#answerId }];
         return thinking ? [{ type: "thought", text: thinking }] : [];
       }
       default:
@@ -98,14 +117,19 @@ export class Translator {
   }
 
   #assistant(assistant: AssistantMessage): AgentEvent[] {
-    const { id: messageId, model, content } = assistant.message;
+    const { id, model, content, stop_reason } = assistant.message;
     const isOwn = !assistant.parent_tool_use_id;
     if (assistant.error || model === "<synthetic>") {
       if (isOwn) this.#errorReport = assistant;
       return [];
     }
     // After a broken stream, the CLI asks for the whole message at once.
-    const isUnseen = isOwn && messageId !== this.#streamedMessage;
+    const isUnseen = isOwn && id !== this.#streamedMessage;
+    if (isUnseen) {
+      this.#startAnswer(id);
+      this.#metCap = stop_reason === "max_tokens";
+    }
+    const messageId = this.#answerId;
     const events = content.flatMap((block): AgentEvent[] => {
       if (block.type === "tool_use") return this.#toolUse(block);
       if (!isUnseen) return [];

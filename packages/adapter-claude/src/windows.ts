@@ -26,6 +26,7 @@ const WINDOWS: Record<string, { name: string; model?: string }> = {
   seven_day: { name: "weekly" },
   seven_day_opus: { name: "weekly opus", model: "opus" },
   seven_day_sonnet: { name: "weekly sonnet", model: "sonnet" },
+  seven_day_overage_included: { name: "weekly fable", model: "fable" },
 };
 
 export function modelOfWindow(type = ""): string | undefined {
@@ -44,7 +45,10 @@ export function quotaOfEvent(info: RateLimitInfo): QuotaReading {
     const reset = window.resetsAt ? window.resetsAt * 1000 : null;
     return known ? [{ ...known, usedFraction: window.utilization, resetsAt: reset }] : [];
   });
-  return { windows, overage: Boolean(isUsingOverage || overageStatus?.startsWith("allowed")) };
+  return {
+    windows,
+    overage: Boolean(isUsingOverage || info.overageInUse || overageStatus?.startsWith("allowed")),
+  };
 }
 
 export function quotaOfReport(report: UsageReport): QuotaReading {

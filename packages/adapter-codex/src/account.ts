@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 
-import { type Account, agentError, type Billing, type Host } from "@stitchwork/core";
+import { type Account, agentError, type Billing, fingerprint, type Host } from "@stitchwork/core";
 import { parse } from "smol-toml";
 
 import { accountFiles, binaryName, codexHome } from "./cli.ts";
@@ -17,6 +17,21 @@ export interface Payment extends Account {
   readonly keyVariable?: string;
   /** Why Codex cannot be used as the user asked. */
   readonly problem?: string;
+}
+
+/** The variables that locate Codex and its login. A key is one only where it would pay. */
+export function loginEnv(host: Host): string[] {
+  const config = readUserConfig(host);
+  const providerKey = config.model_providers?.[config.model_provider ?? ""]?.env_key;
+  const usesKey = host.settings.billing === "api" || !existsSync(codexHome(host, "auth.json"));
+  const keys = providerKey ? [providerKey] : KEY_VARIABLES.filter(() => usesKey);
+  return ["CODEX_HOME", "CODEX_PATH", ...keys];
+}
+
+/** Only the file of the login names its account. It is not opened, so each version counts as a login. */
+export function loginId(host: Host): string {
+  const file = codexHome(host, "auth.json");
+  return file + fingerprint([file]);
 }
 
 export async function readLogin(host: Host): Promise<Login> {
@@ -37,7 +52,7 @@ export async function readAccount(host: Host): Promise<Account> {
   return { billing, loggedIn };
 }
 
-function readUserConfig(host: Host): Config {
+export function readUserConfig(host: Host): Config {
   try {
     return parse(readFileSync(codexHome(host, "config.toml"), "utf8"));
   } catch {

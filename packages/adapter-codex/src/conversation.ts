@@ -14,6 +14,7 @@ import { type ThreadFacts, Translator } from "./translator.ts";
 
 /** An open thread, and what its conversation needs to know about it. */
 export interface Thread extends ThreadFacts {
+  readonly warnings: readonly string[];
   isForbidden(script: string): Promise<boolean>;
 }
 
@@ -30,6 +31,7 @@ interface Run {
 export class CodexConversation implements Conversation, ThreadListener {
   readonly id: string;
   readonly resumable: boolean;
+  readonly warnings: readonly string[];
   readonly #server: AppServer;
   readonly #thread: Thread;
   readonly #options: ConversationOptions;
@@ -43,6 +45,7 @@ export class CodexConversation implements Conversation, ThreadListener {
   constructor(server: AppServer, thread: Thread, options: ConversationOptions) {
     this.id = thread.id;
     this.resumable = options.persist;
+    this.warnings = thread.warnings;
     this.#server = server;
     this.#thread = thread;
     this.#options = options;
@@ -71,6 +74,8 @@ export class CodexConversation implements Conversation, ThreadListener {
       if (status !== "completed") {
         return { failure: this.#translator.failure(error ?? { message: "Codex was stopped." }) };
       }
+      const { blocked } = this.#translator;
+      if (blocked !== undefined) return { failure: { kind: "other", message: blocked } };
     } finally {
       context.signal.removeEventListener("abort", interrupt);
       run.started.resolve(undefined);

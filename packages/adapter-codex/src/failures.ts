@@ -43,14 +43,31 @@ export function failureOf(
   // A spent plan or balance can come with any code, so there the wording decides.
   const isSpent = stated.kind === "billing" || (stated.kind === "quota" && coded !== "billing");
   const kind = isSpent ? stated.kind : (coded ?? stated.kind);
-  if (kind !== "quota") return { ...stated, kind, message };
-
   const bindsOneModel = /usage limit for \S/.test(message);
   const resets = windows
     .filter((window) => window.usedFraction >= 1 && Boolean(window.model) === bindsOneModel)
     .flatMap((window) => window.resetsAt ?? []);
+  // A workspace is told that it lacks credits, when its window will return without any.
+  const isWindow = kind === "quota" || (info === "usageLimitExceeded" && resets.length > 0);
+  if (!isWindow && kind !== "other") return { ...stated, kind, message };
+  if (!isWindow) return unexplainedFailure(message, status || statusIn(message));
+
   const resetsAt = resets.length > 0 ? Math.max(...resets) : stated.resetsAt;
-  return { kind, message, resetsAt, ...(bindsOneModel && { model }) };
+  return { kind: "quota", message, resetsAt, ...(bindsOneModel && { model }) };
+}
+
+function unexplainedFailure(message: string, status: number | undefined): Failure {
+  if (/^Incomplete response.*max_output_tokens/.test(message)) {
+    return { kind: "truncated", message };
+  }
+  return { kind: "other", message, ...(status && { status }) };
+}
+
+/** Codex names most statuses, but for a 400 it gives the vendor's body as it came. */
+function statusIn(message: string): number | undefined {
+  const named = /^unexpected status (\d{3})/.exec(message)?.[1];
+  if (named) return Number(named);
+  return message.startsWith("{") ? 400 : undefined;
 }
 
 export function parseRetryLog(

@@ -1,12 +1,12 @@
 import { type Adapter, PERMISSION_MODES, projectFiles } from "@stitchwork/core";
 
-import { readAccount } from "./account.ts";
+import { loginEnv, loginId, readAccount, readUserConfig } from "./account.ts";
 import { accountFiles, binaryName, codexHome, readVersion } from "./cli.ts";
+import { INSTRUCTION_FILES, instructionPlaces } from "./instructions.ts";
 import { open } from "./open.ts";
 import { readQuota } from "./quota.ts";
 import { ruleFiles, ruleFolders } from "./rules.ts";
 import { isStrictSchema } from "./schema.ts";
-import { INSTRUCTION_FILES } from "./thread-settings.ts";
 import { readUsage } from "./usage.ts";
 
 const CONFIG_FILES = [".codex/config.toml", ".codex/hooks.json"];
@@ -27,7 +27,10 @@ export function codex(): Adapter {
     },
     projectConfig: [...CONFIG_FILES, ".codex/rules", ".codex/agents"],
     isInstalled: (host) => host.findBinary(binaryName(host)) !== undefined,
+    autoDetected: true,
     account: readAccount,
+    loginEnv,
+    loginId,
     version: readVersion,
     open,
     readQuota,
@@ -35,7 +38,8 @@ export function codex(): Adapter {
     filesReadAtOpen: (options, host) => [
       ...accountFiles(host),
       ...[...INSTRUCTION_FILES, "hooks.json"].map((name) => codexHome(host, name)),
-      ...projectFiles(options.cwd, [...INSTRUCTION_FILES, ...CONFIG_FILES]),
+      ...instructionPlaces(options.cwd, readUserConfig(host)).flatMap(({ files }) => files),
+      ...projectFiles(options.cwd, CONFIG_FILES),
       ...ruleFolders(options, host),
       ...ruleFiles(options, host),
     ],

@@ -36,13 +36,17 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
 
   const payment = choosePayment(login, reading.config, host);
   const { modelProvider, settings } = providerFor(payment, reading.config);
-  const { params, config, hookState, serverNames } = threadSettings(options, reading, host);
+  const { params, config, hookState, serverNames, warnings } = threadSettings(
+    options,
+    reading,
+    host,
+  );
   const { thread, model } = await openThread(server, options, {
     ...params,
     modelProvider,
     config: { ...config, ...settings, "hooks.state": { ...hookState, ...guardState } },
   });
-  const facts = { id: thread.id, model, cwd, serverNames, billing: payment.billing };
+  const facts = { id: thread.id, model, cwd, serverNames, warnings, billing: payment.billing };
   const checkRules = (script: string): Promise<boolean> => isForbidden(script, rules, host);
   return new CodexConversation(server, { ...facts, isForbidden: checkRules }, options);
 }

@@ -65,6 +65,7 @@ export interface RateLimits {
   readonly primary: RateLimitWindow | null;
   readonly secondary: RateLimitWindow | null;
   readonly credits: { hasCredits: boolean; unlimited: boolean } | null;
+  readonly planType?: string | null;
 }
 
 interface TokenCounts {
@@ -93,6 +94,10 @@ export type Notification =
   | Message<"warning", { message: string }>
   | Message<"model/rerouted", { toModel: string }>
   | Message<"mcpServer/startupStatus/updated", { name: string; error: string | null }>
+  | Message<
+      "hook/completed",
+      { run: { eventName: string; status: string; entries: { text: string }[] } }
+    >
   | Message<"thread/closed", object>
   | {
       readonly method: "account/rateLimits/updated";
@@ -138,6 +143,9 @@ export interface Config {
   readonly model_providers?: Record<string, Provider>;
   readonly openai_base_url?: string | null;
   readonly developer_instructions?: string | null;
+  readonly project_doc_fallback_filenames?: string[] | null;
+  readonly project_doc_max_bytes?: number | null;
+  readonly project_root_markers?: string[] | null;
   readonly mcp_servers?: Tables;
   readonly apps?: Tables;
   readonly plugins?: Tables;

@@ -6,8 +6,10 @@ import type { RateLimits } from "./protocol.ts";
 
 const PERIODS: Record<number, string> = { 1440: "daily", 10_080: "weekly", 43_200: "monthly" };
 
+const SEATS_BILLED_BY_USE = /usage_based|consumption|automation/;
+
 export function quotaOf(limits: RateLimits): QuotaReading {
-  const { limitId, limitName, primary, secondary, credits } = limits;
+  const { limitId, limitName, primary, secondary, credits, planType } = limits;
   const isGeneral = limitId === null || limitId === "codex";
   const model = isGeneral ? undefined : (limitName ?? limitId).toLowerCase();
   const windows = Object.entries({ primary, secondary }).flatMap(([slot, window]) => {
@@ -21,7 +23,11 @@ export function quotaOf(limits: RateLimits): QuotaReading {
       ...(model && { model }),
     };
   });
-  return { windows, ...(credits && { overage: credits.hasCredits || credits.unlimited }) };
+  const hasCredits = credits?.hasCredits || credits?.unlimited;
+  // With no window to use up first, every request is paid for with credits.
+  const isByUse =
+    isGeneral && windows.length === 0 && (hasCredits || SEATS_BILLED_BY_USE.test(planType ?? ""));
+  return { windows, ...(credits && { overage: hasCredits }), ...(isByUse && { billing: "api" }) };
 }
 
 export async function readQuota(host: Host): Promise<QuotaReading | undefined> {

@@ -1,17 +1,14 @@
-import { dirname } from "node:path";
-
 import {
   agentError,
   type ConversationOptions,
   type Host,
   type McpServer,
   projectFolders,
-  readInstructions,
+  foldersDownTo,
 } from "@stitchwork/core";
 
+import { projectInstructions } from "./instructions.ts";
 import type { Config, ConfigReading } from "./protocol.ts";
-
-export const INSTRUCTION_FILES = ["AGENTS.md", "AGENTS.override.md"];
 
 type Table = Record<string, unknown>;
 
@@ -23,6 +20,7 @@ export interface ThreadSettings {
   readonly hookState: Record<string, object>;
   /** The real names of the MCP servers that Codex knows by another. */
   readonly serverNames: ReadonlyMap<string, string>;
+  readonly warnings: readonly string[];
 }
 
 /** Overrides whatever in the user's or the project's config would act without asking. */
@@ -62,6 +60,8 @@ export function threadSettings(
     .filter(([key]) => key.includes(":permission_request:"))
     .map(([key]) => [key, { enabled: false }] as const);
 
+  const instructions = options.trusted ? undefined : projectInstructions(cwd, reading.config);
+
   return {
     params: {
       cwd,
@@ -71,7 +71,7 @@ export function threadSettings(
       // A writable sandbox here would make Codex record the folder as trusted in the user's config.
       sandbox: "read-only",
       baseInstructions: typeof systemPrompt === "string" ? systemPrompt : undefined,
-      developerInstructions: addedInstructions(options, reading.config),
+      developerInstructions: addedInstructions(instructions?.text, options, reading.config),
     },
     config: {
       projects: projectTrust(options),
@@ -85,6 +85,7 @@ export function threadSettings(
     },
     hookState: Object.fromEntries(hookState),
     serverNames,
+    warnings: instructions?.warnings ?? [],
   };
 }
 
@@ -117,23 +118,20 @@ function injected(server: McpServer): Table {
 }
 
 function projectTrust({ cwd, trusted }: ConversationOptions): Table {
-  const folders = trusted ? projectFolders(cwd) : ancestorsOf(cwd);
+  // The user's config decides where Codex takes a project to begin, so it may be any folder above.
+  const folders = trusted ? projectFolders(cwd) : foldersDownTo(cwd);
   const trust = { trust_level: trusted ? "trusted" : "untrusted" };
   return Object.fromEntries(folders.map((folder) => [folder, trust]));
 }
 
-/** The user's config decides where Codex takes a project to begin, so it may be any of these. */
-function ancestorsOf(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
-}
-
-function addedInstructions(options: ConversationOptions, config: Config): string | undefined {
-  const { cwd, trusted, systemPrompt } = options;
-  const added = [
-    // Codex drops AGENTS.md along with an untrusted project's config.
-    trusted ? "" : readInstructions(cwd, INSTRUCTION_FILES),
-    typeof systemPrompt === "object" ? systemPrompt.append : "",
-  ].filter(Boolean);
+function addedInstructions(
+  ofProject: string | undefined,
+  { systemPrompt }: ConversationOptions,
+  config: Config,
+): string | undefined {
+  const added = [ofProject, typeof systemPrompt === "object" && systemPrompt.append].filter(
+    Boolean,
+  );
   if (added.length === 0) return undefined;
   return [config.developer_instructions, ...added].filter(Boolean).join("\n\n");
 }

@@ -5,6 +5,8 @@ import type { Item, Notification, RateLimits, TurnError } from "./protocol.ts";
 import { quotaOf } from "./quota.ts";
 import { type ToolContext, toolOf } from "./tools.ts";
 
+const PROMPT_HOOKS = new Set(["sessionStart", "userPromptSubmit"]);
+
 /** What is known of a thread once it is open. */
 export interface ThreadFacts extends ToolContext {
   readonly id: string;
@@ -16,6 +18,8 @@ export interface ThreadFacts extends ToolContext {
 export class Translator {
   /** The tool calls under way. A request to change files names only its item. */
   readonly openTools = new Map<string, ToolAction>();
+  /** Why a hook stopped the prompt. */
+  blocked: string | undefined;
   readonly #thread: ThreadFacts;
   readonly #totals = new Map<string, number>();
   readonly #windows = new Map<string, QuotaReading["windows"][number]>();
@@ -31,7 +35,7 @@ export class Translator {
   startTurn(): AgentEvent[] {
     this.openTools.clear();
     this.#windows.clear();
-    this.#openMessage = undefined;
+    this.#openMessage = this.blocked = undefined;
     return [
       { type: "model", model: this.#model },
       { type: "billing", billing: this.#thread.billing },
@@ -76,6 +80,17 @@ export class Translator {
         return [{ type: "warning", message: params.message }];
       case "mcpServer/startupStatus/updated":
         return params.error ? [{ type: "warning", message: params.error }] : [];
+      case "hook/completed": {
+        const { eventName, status, entries } = params.run;
+        if (
+          isOwn &&
+          PROMPT_HOOKS.has(eventName) &&
+          (status === "blocked" || status === "stopped")
+        ) {
+          this.blocked = `A hook of Codex blocked the prompt: ${entries.map(({ text }) => text).join(" ")}`;
+        }
+        return [{ type: "raw", event: notification }];
+      }
       case "turn/started":
       case "turn/completed":
       case "thread/closed":
@@ -116,9 +131,13 @@ export class Translator {
   #quota(limits: RateLimits): AgentEvent[] {
     const quota = quotaOf(limits);
     // The update names no thread, and the process may also serve one on the user's plan.
-    if (quota.windows.length === 0 || this.#thread.billing === "api") return [];
+    const isNews = quota.windows.length > 0 || quota.billing;
+    if (!isNews || this.#thread.billing === "api") return [];
     for (const window of quota.windows) this.#windows.set(window.name, window);
-    const isSpent = quota.windows.some(({ usedFraction, model }) => usedFraction >= 1 && !model);
+    const isSpent = quota.windows.some(
+      ({ usedFraction, model }) =>
+        usedFraction >= 1 && this.#model.toLowerCase().includes(model ?? ""),
+    );
     const event: AgentEvent = { type: "quota", ...quota };
     return isSpent && quota.overage ? [event, { type: "billing", billing: "overage" }] : [event];
   }

@@ -1,8 +1,16 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 
-import { type Account, agentError, type Billing, type Host } from "@stitchwork/core";
+import {
+  type Account,
+  agentError,
+  type Billing,
+  fingerprint,
+  type Host,
+  parseJsonObject,
+} from "@stitchwork/core";
 
-import { type Settings, userFile } from "./settings.ts";
+import { LOGIN_VARIABLES } from "./launch.ts";
+import { readSettings, type Settings, userFile } from "./settings.ts";
 
 const BILLING: Readonly<Record<string, Billing>> = {
   "oauth-personal": "subscription",
@@ -20,6 +28,25 @@ export function accountOf(host: Host, { authType }: Settings): Account {
   // Either may also be in the keychain or in a .env file, so absence proves nothing.
   const loggedIn = billing === "subscription" ? hasLogin : type === "gemini-api-key" && hasKey;
   return loggedIn ? { billing, loggedIn } : { billing };
+}
+
+/** The variables that locate Gemini's login. A key is one only where it would pay. */
+export function loginEnv(host: Host): string[] {
+  const usesKey = accountOf(host, readSettings(host)).billing === "api";
+  const names = [...LOGIN_VARIABLES, "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_GEMINI_BASE_URL"];
+  return ["GEMINI_CLI_HOME", ...names.filter((name) => usesKey || !name.endsWith("_KEY"))];
+}
+
+export function loginId(host: Host): string {
+  const accounts = userFile(host, "google_accounts.json");
+  const values = loginEnv(host).map((name) => host.env[name]);
+  const active = existsSync(accounts) && parseJsonObject(readFileSync(accounts, "utf8"))?.active;
+  return JSON.stringify([
+    readSettings(host).authType,
+    active,
+    values,
+    fingerprint([userFile(host, ".env")]),
+  ]);
 }
 
 /**

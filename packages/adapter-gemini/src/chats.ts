@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 
 import {
   type AgentEvent,
+  type EventOf,
   type Host,
   parseJsonObject,
   readTranscripts,
@@ -43,7 +44,7 @@ export function readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBat
 export async function readSessionUsage(
   session: { id: string; cwd: string; since: number },
   host: Host,
-): Promise<AgentEvent[]> {
+): Promise<EventOf<AgentEvent, "usage">[]> {
   const chats = await readChats(session.id, session.cwd, host);
   const responses = chats
     .flatMap(({ text }) => text.split("\n"))

@@ -14,6 +14,20 @@ import type {
 import { deleteChat, readSessionUsage } from "./chats.ts";
 import { deleteErrorReports } from "./error-reports.ts";
 import { MODEL_CALLED } from "./habits.ts";
+import { missedInstructions } from "./instructions.ts";
+
+/** Over ACP, Gemini reports a blocked prompt, and an answer that was cut off, as a plain end. */
+const NO_ANSWER: Failure = {
+  kind: "other",
+  message:
+    'Gemini CLI ended its turn without an answer. A hook or a safety filter may have blocked the prompt; "gemini -p" prints the reason.',
+};
+const CUT_OFF: Failure = {
+  kind: "truncated",
+  message: "The answer was cut off at the model's output limit.",
+};
+/** Gemini's models stop at 65,536 tokens, thoughts included. */
+const NEAR_OUTPUT_CAP = 65_500;
 
 /** What a conversation needs beside the protocol's own. */
 interface Surroundings {
@@ -33,7 +47,8 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
     const since = Date.now();
     const outOfCalls = new AbortController();
     let calls = 0;
-    let hasUsage = false;
+    let hasWorked = false;
+    let outputTokens: number | undefined;
     let model: string | undefined;
 
     function emit(event: AgentEvent): void {
@@ -41,7 +56,13 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
         calls++;
         return;
       }
-      if (event.type === "usage") hasUsage = true;
+      if (event.type === "tool" && event.status === "completed" && !options.trusted) {
+        for (const message of missedInstructions(event.paths ?? [], cwd, host)) {
+          turn.emit({ type: "warning", message });
+        }
+      }
+      if (event.type === "usage") outputTokens = event.outputTokens;
+      if (event.type === "text" || event.type === "tool") hasWorked = true;
       if (event.type === "model") model = event.model;
       // A tool call's result needs one more model call.
       if (event.type === "tool" && calls >= maxTurns) outOfCalls.abort();
@@ -60,18 +81,25 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
           ? turn.requestPermission(action)
           : { allowed: false, message: "This tool may not be used." },
     });
-    if (!hasUsage) {
+    if (outputTokens === undefined) {
       for (const usage of await readSessionUsage({ id, cwd, since }, host)) turn.emit(usage);
       await deleteErrorReports({ cwd, prompt: message.text, since }, host);
     }
-    if (!outOfCalls.signal.aborted) return { failure: failure && explain(failure, model) };
-    const reason = `Gemini CLI did not finish within ${maxTurns} model calls. Raise maxTurns.`;
-    return { failure: { kind: "max_turns", message: reason } };
+    if (outOfCalls.signal.aborted) {
+      const reason = `Gemini CLI did not finish within ${maxTurns} model calls. Raise maxTurns.`;
+      return { failure: { kind: "max_turns", message: reason } };
+    }
+    if (failure) return { failure: explain(failure, model) };
+    if (calls === 0 && !hasWorked) return { failure: NO_ANSWER };
+    if ((outputTokens ?? 0) < NEAR_OUTPUT_CAP) return {};
+    const last = (await readSessionUsage({ id, cwd, since }, host)).at(-1);
+    return last && last.outputTokens >= NEAR_OUTPUT_CAP ? { failure: CUT_OFF } : {};
   }
 
   return {
     id,
     resumable,
+    warnings: inner.warnings,
     prompt,
     close: async () => (options.persist ? undefined : deleteChat(id, cwd, host)),
   };

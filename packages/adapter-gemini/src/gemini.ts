@@ -1,7 +1,7 @@
 import { acp } from "@stitchwork/adapter-acp";
 import { type Adapter, type McpServer, requireVersion } from "@stitchwork/core";
 
-import { accountOf, requireBilling } from "./account.ts";
+import { accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
 import { readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
@@ -43,7 +43,10 @@ export function gemini(): Adapter {
     filesReadAtOpen,
     readUsage,
 
-    account: async (host) => accountOf(host, readSettings(host)),
+    autoDetected: true,
+    account: async (host, work) => accountOf(host, readSettings(host, work)),
+    loginEnv,
+    loginId,
 
     async version(host) {
       const command = host.requireBinary("gemini");

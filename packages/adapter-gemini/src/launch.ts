@@ -1,23 +1,19 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import type { Launch } from "@stitchwork/adapter-acp";
-import {
-  type ConversationOptions,
-  type Host,
-  projectFiles,
-  readInstructions,
-} from "@stitchwork/core";
+import { type ConversationOptions, type Host, projectFiles } from "@stitchwork/core";
 
+import { projectInstructions } from "./instructions.ts";
 import { policyFiles, writePolicies } from "./policy.ts";
-import { readSettings, type Settings, userFile } from "./settings.ts";
+import { readContext, readSettings, userFile } from "./settings.ts";
 
 /** Gemini cannot close a session. Each keeps about 10 MB, and its MCP servers, until the end. */
 const SESSIONS_PER_PROCESS = 40;
 const SESSIONS_WITH_SERVERS = 4;
 
 /** What Gemini takes from a project's .env even when it does not trust the project. */
-const LOGIN_VARIABLES = [
+export const LOGIN_VARIABLES = [
   "GEMINI_API_KEY",
   "GOOGLE_API_KEY",
   "GOOGLE_CLOUD_PROJECT",
@@ -45,7 +41,7 @@ export function launch(options: ConversationOptions, host: Host): Launch {
     args,
     // A server that the caller gave ends with the conversation only if the process does.
     shared: mcpServers.some((server) => "command" in server) ? undefined : shared,
-    ...(trusted ? { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } } : distrust(cwd, settings, host)),
+    ...(trusted ? { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } } : distrust(cwd, host)),
   };
 }
 
@@ -54,20 +50,23 @@ export function filesReadAtOpen(options: ConversationOptions, host: Host): strin
   return [
     ...startupFiles(options, host),
     ...policyFiles(settings),
-    ...projectFiles(options.cwd, settings.instructionFiles),
-    ...settings.instructionFiles.map((name) => userFile(host, name)),
+    ...projectInstructions(options.cwd, host).paths,
+    ...readContext(host, options.cwd).names.map((name) => userFile(host, name)),
   ];
 }
 
-function distrust(cwd: string, settings: Settings, host: Host): Launch {
+function distrust(cwd: string, host: Host): Launch {
   const env = { GEMINI_CLI_TRUST_WORKSPACE: "false" };
-  const instructions = readInstructions(cwd, settings.instructionFiles);
+  const { text: instructions, warnings } = projectInstructions(cwd, host);
   // Untrusted, Gemini finds the user's own key only if it starts beside the file that holds it.
   const own = usersEnvFiles(host).find(existsSync);
-  if (own) return { env, instructions, cwd: dirname(own) };
+  const text = own ? readFileSync(own, "utf8") : "";
+  const others = LOGIN_VARIABLES.filter(
+    (name) => !new RegExp(`^\\s*(export )?${name}\\b`, "m").test(text),
+  );
   // A variable that is set, even to nothing, is not taken from the project.
-  const pinned = Object.fromEntries(LOGIN_VARIABLES.map((name) => [name, host.env[name] ?? ""]));
-  return { env: { ...pinned, ...env }, instructions };
+  const pinned = Object.fromEntries(others.map((name) => [name, host.env[name] ?? ""]));
+  return { env: { ...pinned, ...env }, instructions, warnings, ...(own && { cwd: dirname(own) }) };
 }
 
 function usersEnvFiles(host: Host): string[] {

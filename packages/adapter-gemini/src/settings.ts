@@ -1,20 +1,23 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import type { ConversationOptions, Host } from "@stitchwork/core";
+import { type Host, type PlannedWork, readProjectFile } from "@stitchwork/core";
 import { parse } from "jsonc-parser";
 
 /** What the adapter needs from Gemini's `settings.json` files. */
 export interface Settings {
   readonly authType: string | undefined;
-  readonly instructionFiles: readonly string[];
+
   readonly policyPaths: readonly string[];
   readonly mcpServers: Readonly<Record<string, { readonly trust?: boolean }>>;
 }
 
 interface SettingsFile {
   readonly security?: { readonly auth?: { readonly selectedType?: string } };
-  readonly context?: { readonly fileName?: string | string[] };
+  readonly context?: {
+    readonly fileName?: string | string[];
+    readonly memoryBoundaryMarkers?: string[];
+  };
   readonly policyPaths?: string[];
   readonly mcpServers?: Settings["mcpServers"];
 }
@@ -25,18 +28,32 @@ export function userFile(host: Host, ...path: string[]): string {
 }
 
 /** The user's settings, and over them those of the conversation's project if it is trusted. */
-export function readSettings(host: Host, options?: ConversationOptions): Settings {
+export function readSettings(host: Host, options?: PlannedWork): Settings {
   const user = readFile(userFile(host, "settings.json"));
   const project = options?.trusted ? readFile(join(options.cwd, ".gemini", "settings.json")) : {};
   const policyPaths = [user, project].flatMap((file) => file.policyPaths ?? []);
   return {
     authType: project.security?.auth?.selectedType ?? user.security?.auth?.selectedType,
-    instructionFiles: [project.context?.fileName ?? user.context?.fileName ?? "GEMINI.md"].flat(),
+
     policyPaths:
       policyPaths.length > 0
         ? policyPaths.map((path) => path.replace(/^~(?=\/|$)/, () => host.home))
         : [userFile(host, "policies")],
     mcpServers: { ...user.mcpServers, ...project.mcpServers },
+  };
+}
+
+/** The names of the instruction files, and of what marks a project's root. Names alone run nothing. */
+export function readContext(host: Host, cwd: string): { names: string[]; boundaries?: string[] } {
+  const ofProject = parse(readProjectFile(cwd, join(cwd, ".gemini", "settings.json")) ?? "") as
+    | SettingsFile
+    | undefined;
+  const context = { ...readFile(userFile(host, "settings.json")).context, ...ofProject?.context };
+  const names = [context.fileName, "GEMINI.md"].flat().filter((name) => typeof name === "string");
+  const markers = context.memoryBoundaryMarkers;
+  return {
+    names: [...new Set(names)],
+    boundaries: Array.isArray(markers) ? markers.map(String) : undefined,
   };
 }
 

@@ -45,6 +45,8 @@ export interface Message {
   readonly modelID?: string;
   /** True on the message in which OpenCode compacts the history. */
   readonly summary?: unknown;
+  /** Why the model stopped. */
+  readonly finish?: string;
   readonly error?: VendorError;
   readonly structured?: unknown;
 }

@@ -18,12 +18,13 @@ function userWithKey(logins: string, billing?: string): any {
 
 const LOGIN = '{"some":"login"}';
 
-test("billing is api only where nothing else could pay", () => {
-  expect(billingOf(userWithKey("{}"), "openai/gpt")).toBe("api");
-  expect(billingOf(userWithKey("{}"), undefined)).toBe("api");
-  expect(billingOf(userWithKey("{}"), "ollama/llama")).toBe("unknown");
-  expect(billingOf(userWithKey(LOGIN), "openai/gpt")).toBe("unknown");
-  expect(billingOf(userWithKey(LOGIN), "github-copilot/gpt")).toBe("subscription");
+test.each([
+  ["openai/gpt", "api"],
+  [undefined, "api"],
+  ["ollama/llama", "unknown"],
+  ["github-copilot/gpt", "subscription"],
+])("with a key and no login, %s is billed as %s", async (model, billing) => {
+  expect(await billingOf(userWithKey("{}"), { cwd: "/", trusted: false, model })).toBe(billing);
 });
 
 test("a key is removed where OpenCode could pick it over a login", () => {

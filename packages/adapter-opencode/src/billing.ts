@@ -1,8 +1,17 @@
 import { statSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
 
-import type { Billing, Environment, Host } from "@stitchwork/core";
+import {
+  type Billing,
+  describeExit,
+  type Environment,
+  fingerprint,
+  type Host,
+  type PlannedWork,
+  remember,
+} from "@stitchwork/core";
 
-import { dataFile } from "./config.ts";
+import { configuredModel, dataFile, hasConfiguredKey } from "./config.ts";
 
 const PLAN_PROVIDERS = /^(github-copilot|opencode-go$)|-(coding|token)-plan|-for-coding/;
 const METERED_PROVIDERS = /^(amazon-bedrock|azure|google-vertex|deepseek)/;
@@ -20,15 +29,79 @@ const API_KEYS: Readonly<Record<string, readonly string[]>> = {
 };
 const ALL_KEYS = Object.values(API_KEYS).flat();
 
+/** The providers whose login is a plan. Others sign in to an account that is billed by use. */
+const PLAN_LOGINS = new Set(["openai", "githubcopilot"]);
+
+const LOCATION_VARIABLE =
+  /^(XDG_\w+_HOME|OPENCODE_(CONFIG|CONFIG_DIR|CONFIG_CONTENT|DB|AUTH_CONTENT))$/;
+
 /** How a model is paid for, as far as that can be told without opening the file of logins. */
-export function billingOf(host: Host, model: string | undefined): Billing {
-  const provider = model?.split("/")[0];
+export async function billingOf(host: Host, work?: PlannedWork): Promise<Billing> {
+  const provider = modelFor(host, work)?.split("/")[0];
   const { billing = "auto" } = host.settings;
   if (PLAN_PROVIDERS.test(provider ?? "")) return "subscription";
   if (METERED_PROVIDERS.test(provider ?? "")) return "api";
   if (billing !== "auto") return billing;
-  const keys = provider === undefined ? ALL_KEYS : (API_KEYS[provider] ?? []);
-  return !hasLogin(host) && keys.some((name) => host.env[name]) ? "api" : "unknown";
+
+  const logins = await storedLogins(host);
+  if (provider === undefined) {
+    // OpenCode takes the model that was used last, which may be that of any provider.
+    if (logins.size === 0) return ALL_KEYS.some((name) => host.env[name]) ? "api" : "unknown";
+    return [...logins.values()].every((each) => each === "api") ? "api" : "unknown";
+  }
+  const stored = logins.get(simplified(provider));
+  if (stored === "subscription" && hasConfiguredKey(host, provider, work)) return "unknown";
+  return stored ?? (API_KEYS[provider]?.some((name) => host.env[name]) ? "api" : "unknown");
+}
+
+/** The model that some work would use, as `provider/model`. */
+export function modelFor(host: Host, work?: PlannedWork): string | undefined {
+  return work?.model ?? host.settings.model ?? configuredModel(host, work);
+}
+
+/** The variables that locate OpenCode's config and logins. A key is one only where no login is stored. */
+export function loginEnv(host: Host): string[] {
+  const provider = modelFor(host)?.split("/")[0] ?? "";
+  const keys = hasLogin(host) ? [] : (API_KEYS[provider] ?? []);
+  return [...Object.keys(host.env).filter((name) => LOCATION_VARIABLE.test(name)), ...keys];
+}
+
+export function loginId(host: Host): string {
+  const file = dataFile(host, "auth.json");
+  const keys = loginEnv(host).filter(
+    (name) => ALL_KEYS.includes(name) || name === "OPENCODE_AUTH_CONTENT",
+  );
+  return JSON.stringify([file, fingerprint([file]), keys.map((name) => host.env[name])]);
+}
+
+/** How each stored login pays, by its provider. OpenCode lists them by name and type alone. */
+async function storedLogins(host: Host): Promise<Map<string, Billing>> {
+  if (!hasLogin(host)) return new Map();
+  const command = host.requireBinary("opencode");
+  const watch = [dataFile(host, "auth.json"), command];
+  async function list(): Promise<string> {
+    const exit = await host.probe({ command, args: ["auth", "list", "--pure"], watch });
+    if (exit.exitCode !== 0) throw new Error(describeExit(exit));
+    return stripVTControlCharacters(exit.stdout);
+  }
+  const listing = host.env.OPENCODE_AUTH_CONTENT ? await list() : await remember(host, watch, list);
+  const logins = [...listing.matchAll(/^\S +(.+) (api|oauth|wellknown)$/gm)].map(
+    ([, name = "", type]): [string, Billing] => {
+      const provider = simplified(name);
+      if (type === "oauth" && PLAN_LOGINS.has(provider)) return [provider, "subscription"];
+      // A coding plan is also reached with a key.
+      return [
+        provider,
+        type === "api" && !/plan|coding|^opencodego$/.test(provider) ? "api" : "unknown",
+      ];
+    },
+  );
+  return new Map(logins);
+}
+
+/** The same for a provider's id and its name: "github-copilot" and "GitHub Copilot". */
+function simplified(name: string): string {
+  return name.toLowerCase().replaceAll(/[^a-z\d]/g, "");
 }
 
 /** Removes API keys wherever OpenCode could pick one over a login. */

@@ -6,6 +6,8 @@ import {
   type ConversationOptions,
   type Environment,
   type Host,
+  type PlannedWork,
+  readProjectFile,
 } from "@stitchwork/core";
 import { parse } from "jsonc-parser";
 
@@ -15,6 +17,10 @@ import { ASK_MARKER } from "./rules.ts";
 /** What the adapter reads or sets of OpenCode's config. */
 interface Config {
   readonly model?: string;
+  readonly instructions?: readonly string[];
+  readonly provider?: Readonly<
+    Record<string, { readonly options?: { readonly apiKey?: unknown } }>
+  >;
   readonly mcp?: Readonly<Record<string, object>>;
   readonly experimental?: object;
   readonly plugin?: readonly unknown[];
@@ -39,8 +45,31 @@ export function startupFiles(host: Host, options: ConversationOptions): string[]
 }
 
 /** The model that OpenCode is set to use, as `provider/model`. */
-export function configuredModel(host: Host, options?: ConversationOptions): string | undefined {
+export function configuredModel(host: Host, options?: PlannedWork): string | undefined {
   return readConfigs(host, options).findLast(({ model }) => model)?.model;
+}
+
+/** Whether the config gives a provider a key, which comes before any login. */
+export function hasConfiguredKey(host: Host, provider: string, work?: PlannedWork): boolean {
+  return readConfigs(host, work).some((config) => config.provider?.[provider]?.options?.apiKey);
+}
+
+/** The entries of `instructions` in the user's config, and in that of an untrusted project. */
+export function listedInstructions(
+  cwd: string,
+  host: Host,
+): Record<"ofUser" | "ofProject", string[]> {
+  const folders = searchedFolders(cwd).flatMap((folder) =>
+    folder === host.home ? [folder] : [folder, join(folder, ".opencode")],
+  );
+  const ofProject = folders
+    .flatMap(configsIn)
+    .map((file) => parseConfig(readProjectFile(cwd, file)));
+  const entries = (configs: Config[]): string[] =>
+    configs
+      .flatMap(({ instructions }) => instructions ?? [])
+      .filter((entry) => typeof entry === "string");
+  return { ofUser: entries(readConfigs(host)), ofProject: entries(ofProject) };
 }
 
 /** The variables that configure a server. None of the user's files is changed. */
@@ -88,7 +117,7 @@ function namesPlugins(file: string): boolean {
   return Boolean(plugin?.length || plugins?.length);
 }
 
-function readConfigs(host: Host, options?: ConversationOptions): Config[] {
+function readConfigs(host: Host, options?: PlannedWork): Config[] {
   const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
   return [...configFiles(host, options).map(readConfig), inline];
 }
@@ -113,7 +142,7 @@ function parseConfig(text = ""): Config {
   return (parse(text) as Config | undefined) ?? {};
 }
 
-function configFiles(host: Host, options?: ConversationOptions): string[] {
+function configFiles(host: Host, options?: PlannedWork): string[] {
   const [global = "", ...others] = configFolders(host, options);
   return [
     join(global, "config.json"),
@@ -123,7 +152,7 @@ function configFiles(host: Host, options?: ConversationOptions): string[] {
   ].filter(existsSync);
 }
 
-function configFolders({ env, home }: Host, options?: ConversationOptions): string[] {
+function configFolders({ env, home }: Host, options?: PlannedWork): string[] {
   return [
     join(env.XDG_CONFIG_HOME || join(home, ".config"), "opencode"),
     ...[...trustedFolders(options), home].map((folder) => join(folder, ".opencode")),
@@ -131,12 +160,12 @@ function configFolders({ env, home }: Host, options?: ConversationOptions): stri
   ];
 }
 
-function trustedFolders(options?: ConversationOptions): string[] {
+function trustedFolders(options?: PlannedWork): string[] {
   return options?.trusted ? searchedFolders(options.cwd) : [];
 }
 
 /** Where OpenCode looks for a project's config: up to the repository's root, or else all the way. */
-function searchedFolders(cwd: string): string[] {
+export function searchedFolders(cwd: string): string[] {
   const isTop = dirname(cwd) === cwd || existsSync(join(cwd, ".git"));
   return isTop ? [cwd] : [...searchedFolders(dirname(cwd)), cwd];
 }

@@ -4,16 +4,13 @@ import {
   type ConversationOptions,
   type Host,
   type Prompt,
-  readInstructions,
   type TurnContext,
   type TurnOutcome,
 } from "@stitchwork/core";
 
 import { refuseUntrustedPlugins } from "./config.ts";
+import { projectInstructions } from "./instructions.ts";
 import { type Channel, Turn } from "./turn.ts";
-
-/** OpenCode reads the first of these names that a project has. */
-const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
 const NOT_REPLACED: AgentEvent = {
   type: "warning",
@@ -36,6 +33,7 @@ export class OpencodeConversation implements Conversation {
   readonly resumable = true;
   readonly #parts: Parts;
   #turn: Turn | undefined;
+  #instructions: string | undefined;
 
   constructor(parts: Parts) {
     this.id = parts.channel.id;
@@ -48,6 +46,10 @@ export class OpencodeConversation implements Conversation {
     refuseUntrustedPlugins(options, host);
     for (const notice of notices) context.emit(notice);
     if (typeof options.systemPrompt === "string") context.emit(NOT_REPLACED);
+    // Read for each prompt, as OpenCode does with the files of a trusted project.
+    const found = options.trusted ? undefined : projectInstructions(options.cwd, host);
+    for (const message of found?.warnings ?? []) context.emit({ type: "warning", message });
+    this.#instructions = found?.text;
     this.#turn = new Turn(channel, context);
     try {
       return await this.#turn.run(this.#bodyOf(prompt));
@@ -72,7 +74,8 @@ export class OpencodeConversation implements Conversation {
   }
 
   #bodyOf({ text, attachments }: Prompt): object {
-    const { model, schema } = this.#parts.options;
+    const { model, schema, systemPrompt } = this.#parts.options;
+    const callers = typeof systemPrompt === "string" ? systemPrompt : systemPrompt?.append;
     const [providerID, ...modelPath] = model?.split("/") ?? [];
     const images = attachments.map(({ mediaType, data, name }) => ({
       type: "file",
@@ -83,16 +86,8 @@ export class OpencodeConversation implements Conversation {
     return {
       parts: [{ type: "text", text }, ...images],
       model: model && { providerID, modelID: modelPath.join("/") },
-      system: systemText(this.#parts.options) || undefined,
+      system: [this.#instructions, callers].filter(Boolean).join("\n\n") || undefined,
       format: schema && { type: "json_schema", schema },
     };
   }
-}
-
-/** Read for each prompt, as OpenCode does with the files of a trusted project. */
-function systemText({ cwd, trusted, systemPrompt }: ConversationOptions): string {
-  const names = trusted ? [] : INSTRUCTION_FILES;
-  const instructions = names.map((name) => readInstructions(cwd, [name])).find(Boolean);
-  const callers = typeof systemPrompt === "string" ? systemPrompt : systemPrompt?.append;
-  return [instructions, callers].filter(Boolean).join("\n\n");
 }

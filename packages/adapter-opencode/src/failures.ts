@@ -7,6 +7,11 @@ const LONGEST_BACK_OFF_MS = 60_000;
 /** A wait this long is a spent window, whatever the provider calls it. */
 const LONGEST_THROTTLE_MS = 15 * 60_000;
 
+const CUT_OFF: Failure = {
+  kind: "truncated",
+  message: "The answer was cut off at the model's output limit.",
+};
+
 /** A retry notice has no HTTP status: only the provider's words and the time of the next try. */
 export function failureOfRetry({ message, next, action }: RetryStatus, now: number): Failure {
   const stated = classifyFailure(message, { now });
@@ -30,14 +35,16 @@ export function failureOfError({ name, data = {} }: VendorError): Failure | unde
     case "ProviderAuthError":
       return { kind: "auth", message };
     case "ContextOverflowError":
-    case "MessageOutputLengthError":
       return { kind: "context", message };
+    case "MessageOutputLengthError":
+      return CUT_OFF;
     // It is about the task, whatever its wording says about access.
     case "ContentFilterError":
       return { kind: "other", message };
     default: {
       const status = data.statusCode ? `HTTP ${data.statusCode}: ` : "";
-      return { ...classifyFailure(`${status}${message} ${data.responseBody ?? ""}`), message };
+      const stated = classifyFailure(`${status}${message} ${data.responseBody ?? ""}`);
+      return { ...stated, message, status: stated.kind === "other" ? data.statusCode : undefined };
     }
   }
 }

@@ -59,14 +59,15 @@ export async function open(
   }
 
   try {
-    const [agents, status] = await Promise.all([
+    const [billing, agents, status] = await Promise.all([
+      billingOf(host, options).catch(() => "unknown" as const),
       call<Agent[]>("GET /agent"),
       connectServers(call, mcpServers),
     ]);
     const connected = Object.keys(status).filter((name) => status[name]?.status === "connected");
     const id = await openSession(call, sessionRules(agents, connected, options), options.resume);
     const notices: AgentEvent[] = [
-      { type: "billing", billing: billingOf(host, model) },
+      { type: "billing", billing },
       ...mcpServers.flatMap(({ name }) => warningFor(name, status)),
     ];
     const channel = { id, server, call, maxTurns: options.maxTurns, mcpServers: connected };

@@ -1,7 +1,7 @@
 import { type Adapter, PERMISSION_MODES } from "@stitchwork/core";
 
-import { billingOf, hasLogin } from "./billing.ts";
-import { configuredModel, dataFile, startupFiles } from "./config.ts";
+import { billingOf, hasLogin, loginEnv, loginId } from "./billing.ts";
+import { dataFile, startupFiles } from "./config.ts";
 import { open, type TakenLanes } from "./open.ts";
 import { readUsage } from "./usage.ts";
 import { readVersion } from "./version.ts";
@@ -40,8 +40,11 @@ export function opencode(): Adapter {
     readUsage,
     version: readVersion,
 
-    async account(host) {
-      const billing = billingOf(host, host.settings.model ?? configuredModel(host));
+    autoDetected: true,
+    loginEnv,
+    loginId,
+    async account(host, work) {
+      const billing = await billingOf(host, work);
       // Free and local models need no login, so having none proves nothing.
       return hasLogin(host) ? { billing, loggedIn: true } : { billing };
     },

@@ -86,6 +86,8 @@ export class Turn {
       // Events travel on another connection, and may be behind.
       await this.#until(() => this.#completed.has(last.id));
       ({ error, structured: data } = last);
+      if (last.finish === "length") error ??= { name: "MessageOutputLengthError" };
+      if (last.finish === "content-filter") error ??= { name: "ContentFilterError" };
     }
     if (this.#outOfCalls) {
       const message = `OpenCode did not finish within ${this.#channel.maxTurns} model calls. Raise maxTurns.`;

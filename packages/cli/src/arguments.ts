@@ -19,6 +19,21 @@ export function positiveNumber(text: string): number {
   throw new InvalidArgumentError("Give a number above 0.");
 }
 
+const SECONDS_IN: Readonly<Record<string, number>> = { "": 1, s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** `90`, `10m`, `2h` or `1h30m` as seconds, and `none` as false. */
+export function duration(given: string): number | false {
+  const text = given.trim().toLowerCase();
+  if (text === "none") return false;
+  const parts = [...text.matchAll(/(\d*\.?\d+) ?([smhd]|$) ?/gy)];
+  const seconds = parts.reduce(
+    (sum, [, amount, unit = ""]) => sum + Number(amount) * (SECONDS_IN[unit] ?? 0),
+    0,
+  );
+  if (seconds > 0 && parts.map(([part]) => part).join("") === text) return seconds;
+  throw new InvalidArgumentError("Give seconds, or a time such as 10m or 2h, or none.");
+}
+
 /** `a,b`. A repeated flag adds to the list. */
 export function commaList(text: string, before: string[] = []): string[] {
   return [...before, ...text.split(/[\s,]+/).filter(Boolean)];

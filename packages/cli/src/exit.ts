@@ -3,7 +3,7 @@ import { constants } from "node:os";
 
 import type { ErrorCode } from "@stitchwork/core";
 
-import { stderr } from "./terminal/output.ts";
+import { stderr, stdout } from "./terminal/output.ts";
 import { clean } from "./terminal/text.ts";
 
 /** The exit codes. After a signal, the code is 128 plus its number. */
@@ -48,6 +48,14 @@ export function catchInterruption(): Interruption {
 }
 
 /** Ends the process once its output is out, even if a third party's adapter has left a handle open. */
-export function exitWhenFlushed(): void {
-  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+export async function exitWhenFlushed(): Promise<void> {
+  const lost = await stdout.flush();
+  if (lost) {
+    stderr.line(
+      `${stderr.paint("red", "error:")} The output could not be written (${lost.message}).`,
+    );
+    process.exitCode ||= EXIT.failed;
+  }
+  await stderr.flush();
+  process.exit();
 }

@@ -2,7 +2,7 @@
 import { Command, CommanderError } from "commander";
 
 import manifest from "../../../package.json" with { type: "json" };
-import { choice, commaList, port, positiveNumber, wholeNumber } from "./arguments.ts";
+import { choice, commaList, duration, port, positiveNumber, wholeNumber } from "./arguments.ts";
 import { EXIT, exitWhenFlushed, reportError } from "./exit.ts";
 
 /** A file in ./commands. Its default export takes the flags and arguments, and gives the exit code. */
@@ -42,7 +42,7 @@ program
   .option("-C, --cwd <folder>", "work in this folder")
   .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5")
   .option("-p, --permissions <mode>", MODES.join(", "), choice(MODES))
-  .option("--timeout <seconds>", "the most time for one attempt", positiveNumber)
+  .option("--timeout <time>", "the most time for one attempt: 90, 10m, 2h or none", duration)
   .option("--skill <name>", "run a skill, with the prompt as its input")
   .option("--schema <file>", "answer with JSON that fits this JSON Schema")
   .option("--wait", "when every agent is spent, wait for the first to return")
@@ -207,4 +207,4 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
   else process.exitCode = await reportError(error);
 }
-exitWhenFlushed();
+await exitWhenFlushed();

@@ -3,7 +3,8 @@ import { join } from "node:path";
 
 import { expect, test, vi } from "vitest";
 
-import { ECHO_AGENT, Workspace } from "../fixtures/workspace.ts";
+import { MAIN, ECHO_AGENT, Workspace } from "../fixtures/workspace.ts";
+import { duration } from "./arguments.ts";
 
 const SOON = { timeout: 20_000 };
 
@@ -25,6 +26,58 @@ test("an open, silent stdin does not hang a run that has a prompt", async () => 
   expect(stderr).toContain("stdin is open but silent");
 });
 
+test("a slow pipe is waited for, and the wait is announced", async () => {
+  const script = '(/bin/sleep 5; echo late) | "$0" "$@"';
+  const { ended } = new Workspace().spawn("/bin/sh", [
+    "-c",
+    script,
+    process.execPath,
+    ...MAIN,
+    "run",
+    "Review:",
+  ]);
+  expect(await ended).toMatchObject({
+    code: 0,
+    stdout: "Review:\n\nlate\n",
+    stderr: expect.stringContaining("Waiting up to a minute"),
+  });
+});
+
+test("an answer that cannot be written gets no tick", async () => {
+  const script = '"$0" "$@" >/dev/full </dev/null';
+  const { ended } = new Workspace().spawn("/bin/sh", [
+    "-c",
+    script,
+    process.execPath,
+    ...MAIN,
+    "run",
+    "hi",
+  ]);
+  const { code, stderr } = await ended;
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^! .*\nerror: The output could not be written \(ENOSPC/);
+});
+
+test("a schema file that is not UTF-8 is refused", async () => {
+  const space = new Workspace();
+  const file = space.write("schema.json", Buffer.from('{"const":"caf\xe9"}', "latin1"));
+  expect(await space.run(["run", "--schema", file, "hi"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("UTF-8"),
+  });
+});
+
+test.each([
+  ["90", 90],
+  ["10m", 600],
+  ["2H", 7200],
+  ["1h30m", 5400],
+  ["0.5", 0.5],
+  ["none", false],
+])("--timeout %s is %s", (text, seconds) => {
+  expect(duration(text)).toBe(seconds);
+});
+
 test("control codes are stripped from the answer, and escaped in JSON", async () => {
   const space = new Workspace();
   const text = "a\x1b[2Jb\x1b]0;title\x07c\x9bd\re";
@@ -40,7 +93,7 @@ test.each([
   [["run"], "x".repeat(31_000_000), "over 10,000,000 characters"],
   [["run", "--cwd", "missing", "hi"], "", "missing"],
   [["run", "--agent", "nobody", "hi"], "", 'no agent "nobody"'],
-  [["run", "--timeout", "soon", "hi"], "", "number above 0"],
+  [["run", "--timeout", "soon", "hi"], "", "such as 10m"],
   [["run", "--skill", "nope"], "", "code-review"],
   [["run", "--schema", "none.json", "hi"], "", "none.json"],
   [["run", "--config", "none.json", "hi"], "", "no such file"],

@@ -83,7 +83,8 @@ test("an untrusted project may tighten", () => {
 });
 
 test.each([
-  ["timeoutSeconds", { timeoutSeconds: 601 }],
+  ["timeoutSeconds", { timeoutSeconds: 3601 }],
+  ["timeoutSeconds", { timeoutSeconds: null }],
   ["windowMinutes", { windowMinutes: 1 }],
   ["cooldownMinutes", { cooldownMinutes: 9999 }],
   ["defaultPermissions", { defaultPermissions: "approve-edits" }],
@@ -125,23 +126,23 @@ test("a limit opts in to per-token bills only once its project is trusted", asyn
 });
 
 test("trust covers one project, until its file changes", () => {
-  const { space, source } = setUp({}, { timeoutSeconds: 900 });
+  const { space, source } = setUp({}, { timeoutSeconds: 9000 });
   for (const folder of [".git", "src", "clone/.git"]) space.write(`${folder}/keep`, "");
   grantTrust(source);
   const { timeoutSeconds, trustProject }: any = loadConfig(source);
-  expect(timeoutSeconds).toBe(900);
+  expect(timeoutSeconds).toBe(9000);
   const answers = [".", "src", "clone", ".."].map((path) => trustProject(join(space.cwd, path)));
   expect(answers).toEqual([true, true, false, false]);
 
-  space.write(FILE, { timeoutSeconds: 901 });
+  space.write(FILE, { timeoutSeconds: 9001 });
   expect(trustProject(space.cwd)).toBe(false);
   expect(readConfig(source).notices[0]).toContain("has changed since you trusted it");
 });
 
 test("a file that is named is trusted, but its project's hooks are not", () => {
-  const { space, source, file } = setUp({}, { timeoutSeconds: 900 });
+  const { space, source, file } = setUp({}, { timeoutSeconds: 9000 });
   const options: any = loadConfig({ ...source, configFile: FILE });
-  expect([options.timeoutSeconds, options.trustProject(space.cwd)]).toEqual([900, false]);
+  expect([options.timeoutSeconds, options.trustProject(space.cwd)]).toEqual([9000, false]);
   expect(options.protectedPaths).toEqual(
     expect.arrayContaining([file, join(space.env.HOME, ".stitchwork")]),
   );

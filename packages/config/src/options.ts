@@ -40,8 +40,11 @@ export function gatewayOptions(
   const agents = Object.entries(values.agents ?? {})
     .filter(([id]) => adapters.some((adapter) => adapter.id === id))
     .map(([id, entry]): [string, AgentSettings] => [id, pick(entry, agentSettingsSchema.shape)]);
+  // A ledger that the program has made brings its own window.
+  const hasOwnWindow = overrides.ledger !== undefined && "reserve" in overrides.ledger;
+  const configured = hasOwnWindow ? { ...values, windowMinutes: undefined } : values;
   const settings = merge(
-    { ...pick(values, gatewaySettingsSchema.shape), agents: Object.fromEntries(agents) },
+    { ...pick(configured, gatewaySettingsSchema.shape), agents: Object.fromEntries(agents) },
     pick(overrides, gatewaySettingsSchema.shape) as object,
   );
 

@@ -17,7 +17,9 @@ const stricter: Rule = (value, current) => modes.indexOf(value) <= modes.indexOf
 // Left out on purpose: `enabled: false`, because with the subscriptions off `auto` would turn to
 // an agent that bills per token, and `cooldownMinutes`, because holds reach other projects.
 const RULES: Readonly<Record<string, Rule>> = {
-  timeoutSeconds: lower,
+  // With none set, a run that is billed per token has an hour, which a project must not raise.
+  timeoutSeconds: (value, current) =>
+    value !== null && lower(value, current === undefined ? 3600 : current),
   idleSeconds: lower,
   permissionTimeoutSeconds: lower,
   maxFallbacks: lower,
@@ -73,7 +75,7 @@ export function restrict(
   const allowed: ConfigFile = sift(project, inForce, []);
   for (const [id, agent] of Object.entries(allowed.agents ?? {})) {
     const own = user.agents?.[id];
-    // A limit is also consent to per-token bills, which only the user can give.
+    // A limit on a key is also consent to per-token bills, which only the user can give.
     const consents = own?.billing === "api" || own?.limits?.tokens || own?.limits?.requests;
     if (!consents) agent.allowMetered = own?.allowMetered ?? false;
   }

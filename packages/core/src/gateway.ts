@@ -4,7 +4,7 @@ import type { Gateway } from "./api.ts";
 import { Conversations } from "./dispatch/conversations.ts";
 import { diagnose, listAgents, readQuota } from "./dispatch/inspect.ts";
 import { survey } from "./dispatch/survey.ts";
-import { messageOf, parseInput } from "./errors.ts";
+import { messageOf, parseInput, StitchworkError } from "./errors.ts";
 import { type JournalChange, memoryJournal } from "./journal/journal.ts";
 import { Ledger } from "./ledger/index.ts";
 import { type CallerOptions, type GatewayOptions, settingsFrom } from "./options.ts";
@@ -36,7 +36,12 @@ export function createGateway(options: GatewayOptions): Gateway {
     const settings = settingsFrom(given);
     // Not instanceof: the ledger may come from another copy of this package.
     if (given.ledger && "reserve" in given.ledger) {
-      return new Caller(given, settings, given.ledger, pool);
+      const { windowMinutes } = given.ledger;
+      if ((given.windowMinutes ?? windowMinutes) !== windowMinutes) {
+        const message = `windowMinutes is ${given.windowMinutes}, but the ledger counts over ${windowMinutes}. Give it to the Ledger instead.`;
+        throw new StitchworkError("INVALID_ARGUMENT", message);
+      }
+      return new Caller(given, { ...settings, windowMinutes }, given.ledger, pool);
     }
     const ledger = new Ledger({ store: given.ledger, windowMinutes: settings.windowMinutes });
     ownLedgers.push(ledger);
@@ -95,7 +100,7 @@ function gatewayFrom(
     sessions,
 
     agents: ({ all = false } = {}) => listAgents(fleet, all),
-    diagnose: () => diagnose(fleet),
+    diagnose: () => diagnose(fleet, caller.cwd),
     probe: (agent) => probeAgent(from, agent),
     quota: ({ refresh = true } = {}) => readQuota(fleet, refresh),
     clearHolds: (agent) => fleet.clearHolds(agent),

@@ -2,7 +2,7 @@ export * from "./adapter/index.ts";
 export * from "./errors.ts";
 export { resolvePath, stitchworkHome } from "./home.ts";
 export * from "./ledger/index.ts";
-export { isInside } from "./paths.ts";
+export { fingerprint, isInside } from "./paths.ts";
 export * from "./process/index.ts";
 export * from "./router/index.ts";
 export * from "./skills/skill.ts";

@@ -26,8 +26,8 @@ const minutes = z.number().positive().max(527_040, "give at most a year, in minu
 export const gatewaySettingsSchema = z.strictObject({
   /** The rolling window for configured limits. */
   windowMinutes: minutes.default(300),
-  /** A run's time limit. A session's turns have none unless the session sets one. */
-  timeoutSeconds: secondsSchema.default(600),
+  /** A run's time limit, or null for none. Default: an hour while it is billed per token, else none. */
+  timeoutSeconds: secondsSchema.nullable().optional(),
   /** How long an agent may be silent while no tool or request is open. */
   idleSeconds: secondsSchema.default(600),
   permissionTimeoutSeconds: secondsSchema.default(600),

@@ -23,22 +23,30 @@ export async function unlessAborted<Result>(
   }
 }
 
-/** A timer that counts only while nothing has paused it. */
+/** A stall costs a countdown no more than one step. */
+const STEP_MS = 250;
+
+/** A timer that stands still while it is paused, and while the process is stopped or asleep. */
 export class Countdown {
   readonly #onEnd: () => void;
   #leftMs: number;
-  #since = 0;
+  #stepMs = 0;
+  #stepStart = 0;
   #pauses = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(ms: number, onEnd: () => void) {
     this.#leftMs = ms;
     this.#onEnd = onEnd;
-    this.#run();
+    this.#step();
   }
 
   get leftMs(): number {
-    return this.#pauses > 0 ? this.#leftMs : this.#leftMs - (performance.now() - this.#since);
+    return this.#leftMs - this.#msIntoStep;
+  }
+
+  get #msIntoStep(): number {
+    return this.#pauses > 0 ? 0 : Math.min(performance.now() - this.#stepStart, this.#stepMs);
   }
 
   pause(): void {
@@ -48,11 +56,28 @@ export class Countdown {
   }
 
   resume(): void {
-    if (--this.#pauses === 0) this.#run();
+    if (--this.#pauses === 0) this.#step();
   }
 
-  #run(): void {
-    this.#since = performance.now();
-    if (this.#leftMs !== Infinity) this.#timer = setTimeout(this.#onEnd, Math.max(this.#leftMs, 1));
+  /** Starts again from `ms`. It is cheap enough to call for every event. */
+  restart(ms: number): void {
+    if (this.#pauses > 0 || (this.#timer && ms > 2 * STEP_MS)) {
+      this.#leftMs = ms + this.#msIntoStep;
+      return;
+    }
+    clearTimeout(this.#timer);
+    this.#leftMs = ms;
+    this.#step();
+  }
+
+  #step(): void {
+    this.#stepStart = performance.now();
+    this.#stepMs = Math.max(1, Math.min(this.#leftMs, STEP_MS));
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#leftMs -= this.#stepMs;
+      if (this.#leftMs > 0) this.#step();
+      else this.#onEnd();
+    }, this.#stepMs);
   }
 }

@@ -135,7 +135,10 @@ function shortened(diff: string): string {
 /** Only a clear yes allows: a form that is declined, closed or left empty rejects. */
 function decisionOf({ questions }: PermissionRequest, reply: Reply): PermissionDecision {
   const { action, content = {} } = reply;
-  if (action !== "accept") return "reject_once";
+  // A client with no person at it closes every form by itself. A person can choose to reject.
+  if (action !== "accept") {
+    return { unanswered: "the MCP client closed the form with no choice made" };
+  }
   if (!questions) return CHOICES.find((choice) => choice === content.decision) ?? "reject_once";
   const given = questions.map((_question, index) => content[`answer${index + 1}`]);
   return { answers: given.map((text) => (typeof text === "string" ? [text] : [])) };

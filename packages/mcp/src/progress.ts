@@ -56,7 +56,7 @@ export function describe(event: GatewayEvent): string | undefined {
     case "retry":
       return `Retrying: ${event.failure.message}`;
     case "waiting":
-      return `Waiting for quota until ${new Date(event.until).toISOString()}.`;
+      return `Waiting until ${new Date(event.until).toISOString()}. ${event.reason}`;
     case "warning":
       return event.message;
     case "tool":

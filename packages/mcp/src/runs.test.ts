@@ -75,7 +75,7 @@ describe.each([
       fallbacks: [{ agent: "spent", reason: "rate-limited" }],
     });
     expect(content[0].text).toMatch(
-      /^hello\n\n\[fake \(auto\), ~\d+ tokens, .* s, after spent \(rate-limited\)\]$/,
+      /^hello\n\n\[fake \(auto\), ~\d+ tokens, .* s, after spent \(out of quota\)\]$/,
     );
 
     const refused = await client.callTool(run({ prompt: "hello", agent: "spent" }));

@@ -90,11 +90,12 @@ function describeLimits({ settings }: Gateway): string {
 
 function rowsOf(agent: Checked): string[][] {
   if (!agent.enabled) return [[stdout.paint("dim", `- ${agent.id}`), "disabled"]];
-  const { problem, fix, live } = agent;
+  const { problem, fix, live, leftOut } = agent;
   const summary = describe(agent);
   const details = [
     problem && !summary.includes(problem) && stdout.paint("red", oneLine(problem)),
     fix && `${stdout.paint("dim", "fix:")} ${stdout.paint("cyan", oneLine(fix))}`,
+    leftOut && stdout.paint("yellow", `not used by auto: it ${oneLine(leftOut)}`),
     live && describeLive(live),
   ].filter((line) => typeof line === "string");
   const title = `${markOf(agent)} ${stdout.paint("bold", agent.id)}`;

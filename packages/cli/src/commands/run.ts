@@ -22,17 +22,23 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   const task = flags.skill === undefined ? { prompt: text } : { input: text };
   const interruption = catchInterruption();
   const whole = { ...request, ...task, signal: interruption.signal };
-  const report = (result: RunResult): number => {
-    if (flags.json) stdout.json(result);
-    else printAnswer(result);
-    reportResult(result, stderr);
-    return interruption.exitCode ?? exitCodeOf(result);
+  let result: RunResult | undefined;
+  let isKept = false;
+  const print = (ended: RunResult): RunResult => {
+    if (flags.json) stdout.json(ended);
+    else printAnswer(ended);
+    return (result = ended);
   };
-  if (parentOf(process.env)) {
-    const { runAsSubagent } = await import("../hub/subagent-run.ts");
-    return report(await runAsSubagent(whole));
+  try {
+    const ended = parentOf(process.env)
+      ? print(await (await import("../hub/subagent-run.ts")).runAsSubagent(whole))
+      : await withGateway(config, async (gateway) => print(await perform(gateway, whole)));
+    isKept = !(await stdout.flush());
+    return interruption.exitCode ?? exitCodeOf(ended);
+  } finally {
+    // Only now is it known whether the answer, and the ledger's entry, could be written.
+    if (result) reportResult(result, stderr, { isKept });
   }
-  return withGateway(config, async (gateway) => report(await perform(gateway, whole)));
 }
 
 async function perform(gateway: Gateway, request: RunRequest): Promise<RunResult> {
@@ -41,8 +47,8 @@ async function perform(gateway: Gateway, request: RunRequest): Promise<RunResult
     return runOnTerminal(gateway, request);
   }
   // A log that stays silent for hours looks like a hang.
-  gateway.on("waiting", ({ until }) =>
-    stderr.line(`Waiting for quota until ${new Date(until).toISOString()}.`),
+  gateway.on("waiting", ({ until, reason }) =>
+    stderr.line(`Waiting until ${new Date(until).toISOString()}. ${oneLine(reason)}`),
   );
   return gateway.run(request);
 }

@@ -8,9 +8,13 @@ import { stderr } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";
 
 /** A shell's pipe may have a slow command at its other end. */
-const PIPE_PATIENCE_MS = 3000;
+const PIPE_PATIENCE_MS = 60_000;
+const PIPE_NOTICE_MS = 2000;
 /** A socket comes from a parent program, which writes at once or has merely left it open. */
 const SOCKET_PATIENCE_MS = 250;
+
+const SILENT_PIPE =
+  'The pipe sent nothing for a minute, so nothing was run. Add "-" to wait as long as it takes, or </dev/null to run without input.';
 
 /** The words, then whatever is piped in. With no words, or a "-" among them, stdin is awaited. */
 export async function readPrompt(
@@ -28,19 +32,28 @@ export async function readPrompt(
 }
 
 async function readStdin(isNeeded: boolean): Promise<string> {
-  const patience = fstatSync(0).isSocket() ? SOCKET_PATIENCE_MS : PIPE_PATIENCE_MS;
+  const isSocket = fstatSync(0).isSocket();
   const chunks: Buffer[] = [];
   let size = 0;
-  let timer: NodeJS.Timeout | undefined;
+  const timers: NodeJS.Timeout[] = [];
 
   await new Promise<void>((resolve, reject) => {
-    const giveUp = (): void => {
-      if (size > 0 || process.stdin.readableEnded) return;
-      stderr.warn('stdin is open but silent, so it is left out. Add "-" to wait for it.');
-      resolve();
+    const ifSilent = (ms: number, act: () => void): void => {
+      const check = (): void => {
+        if (size === 0 && !process.stdin.readableEnded) act();
+      };
+      // After a stall, input that is already waiting is read before the verdict.
+      if (!isNeeded) timers.push(setTimeout(() => setImmediate(check), ms));
     };
-    // After a stall, input that is already waiting is read before the verdict.
-    if (!isNeeded) timer = setTimeout(() => setImmediate(giveUp), patience);
+    if (isSocket) {
+      ifSilent(SOCKET_PATIENCE_MS, () => {
+        stderr.warn('stdin is open but silent, so it is left out. Add "-" to wait for it.');
+        resolve();
+      });
+    } else {
+      ifSilent(PIPE_NOTICE_MS, () => stderr.line("Waiting up to a minute for the piped input."));
+      ifSilent(PIPE_PATIENCE_MS, () => reject(usageError(SILENT_PIPE)));
+    }
     process.stdin.on("end", resolve).on("error", reject);
     process.stdin.on("data", (chunk: Buffer) => {
       chunks.push(chunk);
@@ -52,7 +65,7 @@ async function readStdin(isNeeded: boolean): Promise<string> {
       );
     });
   }).finally(() => {
-    clearTimeout(timer);
+    for (const timer of timers) clearTimeout(timer);
     process.stdin.destroy();
   });
 

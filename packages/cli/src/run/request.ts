@@ -19,7 +19,7 @@ export interface RunFlags extends CommonFlags {
   readonly prefer?: string[];
   readonly model?: string;
   readonly permissions?: PermissionMode;
-  readonly timeout?: number;
+  readonly timeout?: number | false;
   readonly skill?: string;
   readonly schema?: string;
   readonly wait?: boolean;
@@ -34,7 +34,7 @@ export function requestOf(flags: RunFlags): RunRequest {
     cwd: flags.cwd === undefined ? undefined : resolve(flags.cwd),
     model: flags.model?.includes("=") ? modelsByAgent(flags.model) : flags.model,
     permissions: flags.permissions,
-    timeoutSeconds: flags.timeout,
+    timeoutSeconds: flags.timeout === false ? null : flags.timeout,
     skill: flags.skill,
     schema: flags.schema === undefined ? undefined : readSchema(flags.schema),
     waitForQuota: flags.wait,
@@ -53,7 +53,9 @@ function modelsByAgent(text: string): Record<string, string> {
 function readSchema(file: string): JsonSchema | boolean {
   try {
     if (statSync(file).size > MAX_SCHEMA_BYTES) throw new Error("it is over 1 MiB");
-    return JSON.parse(new TextDecoder().decode(readFileSync(file))) as JsonSchema;
+    return JSON.parse(
+      new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)),
+    ) as JsonSchema;
   } catch (error) {
     const message = `--schema needs a JSON Schema in a UTF-8 file, but ${file} is not one: ${messageOf(error)}`;
     throw new StitchworkError("SCHEMA_INVALID", message, { cause: error });

@@ -1,4 +1,4 @@
-import { formatDuration, type RunResult } from "@stitchwork/core";
+import { formatDuration, formatFailureKind, type RunResult } from "@stitchwork/core";
 
 import type { Output } from "../terminal/output.ts";
 import { oneLine, plural } from "../terminal/text.ts";
@@ -11,20 +11,22 @@ export function formatElapsed(ms: number): string {
 }
 
 /** Prints a run's warnings and what nobody could approve, then one line on how it ended. */
-export function reportResult(result: RunResult, output: Output): void {
+export function reportResult(result: RunResult, output: Output, { isKept = true } = {}): void {
   const unasked = result.denied.filter(({ by }) => by === "unattended" || by === "expired");
   const denials = unasked.map(({ message }) => message);
   for (const warning of new Set([...result.warnings, ...denials])) output.warn(warning);
-  output.line(summarize(result, output));
+  output.line(summarize(result, output, { isKept }));
 }
 
-/** How a run ended, in one line. */
-export function summarize(result: RunResult, output: Output): string {
+/** How a run ended, in one line. Only a run that lacked and lost nothing gets a tick. */
+export function summarize(result: RunResult, output: Output, { isKept = true } = {}): string {
   const { failure, usage, fallbacks, changedFiles, denied, billing } = result;
   const reason = oneLine(failure?.message ?? "");
   if (result.refused) return `${output.paint("red", "Refused:")} ${reason}`;
 
-  const left = fallbacks.map(({ agent, reason }) => `${agent} (${reason})`);
+  const left = fallbacks.map(
+    ({ agent, failure }) => `${agent} (${formatFailureKind(failure.kind)})`,
+  );
   const files =
     changedFiles.length > MAX_FILES_NAMED
       ? plural(changedFiles.length, "file")
@@ -39,6 +41,9 @@ export function summarize(result: RunResult, output: Output): string {
     denied.length > 0 && `${denied.length} denied`,
   ];
   const details = output.paint("dim", facts.filter(Boolean).join(" · "));
+  if (!failure && (denied.length > 0 || !isKept)) {
+    return `${output.paint("yellow", "!")} ${details}`;
+  }
   if (!failure) return `${output.paint("green", "✓")} ${details}`;
   if (failure.kind === "cancelled") return `${output.paint("yellow", "Cancelled.")} ${details}`;
   return `${output.paint("red", `Failed (${failure.kind}):`)} ${reason} · ${details}`;

@@ -9,12 +9,20 @@ export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 export class Output {
   readonly #stream: NodeJS.WriteStream;
 
+  #failure: Error | undefined;
+
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
     stream.on("error", (error: NodeJS.ErrnoException) => {
       // A reader that has left, as `head` does, or a closed terminal, is no reason to fail.
-      if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
+      if (error.code !== "EPIPE" && error.code !== "EIO") this.#failure ??= error;
     });
+  }
+
+  /** Waits until all is written, and gives the error if some was lost, as on a full disk. */
+  async flush(): Promise<Error | undefined> {
+    await new Promise((resolve) => this.#stream.write("", () => setImmediate(resolve)));
+    return this.#failure;
   }
 
   /** Whether it is a terminal that can move its cursor. */

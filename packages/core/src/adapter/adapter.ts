@@ -16,7 +16,7 @@ export interface Adapter {
   /** Called on every turn, so it starts no process. */
   isInstalled(host: Host): boolean;
   /** How the next attempt would be billed. It never calls a model or reads a token. */
-  account(host: Host): Promise<Account>;
+  account(host: Host, work?: PlannedWork): Promise<Account>;
   /** Opens a conversation without calling a model. What it starts through `host` ends with it. */
   open(options: ConversationOptions, host: Host): Promise<Conversation>;
 
@@ -27,12 +27,24 @@ export interface Adapter {
   /** True for an agent that joins `auto` only once the user has enabled it. */
   readonly optIn?: boolean;
   /**
+   * True for an agent that is there because its CLI was found. Nobody chose it, so beside a plan it
+   * joins `auto` only if it is known to cost nothing more.
+   */
+  readonly autoDetected?: boolean;
+  /**
    * The vendor's config files, relative to a project. The user is told when they are skipped, and
    * no agent may edit them, or the folders that hold them, unasked.
    */
   readonly projectConfig?: readonly string[];
   /** Variables that the user named as this agent's credentials. Isolation leaves them in place. */
   readonly credentialEnv?: readonly string[];
+  /** The variables that locate the CLI and the login that it uses. Isolation keeps these too. */
+  loginEnv?(host: Host): readonly string[];
+  /**
+   * Any text that differs from one login to another, so that each has its own holds and windows. It
+   * starts no process, and only its hash is stored.
+   */
+  loginId?(host: Host): string;
   /**
    * The installed version, through `requireVersion`. Core also asks when `open` fails with no
    * stated reason, because a CLI that is too old seldom says so.
@@ -47,6 +59,8 @@ export interface Adapter {
    * and uses that spare as long as none of them has changed.
    */
   filesReadAtOpen?(options: ConversationOptions, host: Host): readonly string[];
+  /** The part that `open` reads of a file that changes too often to be listed above, as any text. */
+  settingsReadAtOpen?(options: ConversationOptions, host: Host): string;
 }
 
 /** What an agent can honour. Core passes on only that, and warns about or refuses the rest. */
@@ -72,6 +86,9 @@ export interface Account {
   /** Left out when the CLI cannot tell. */
   readonly loggedIn?: boolean;
 }
+
+/** The work for which an account is wanted. A model or a trusted project can change who pays. */
+export type PlannedWork = Pick<ConversationOptions, "cwd" | "trusted" | "model">;
 
 /** Everything that is fixed for the length of a conversation. */
 export interface ConversationOptions {
@@ -100,6 +117,8 @@ export interface Conversation {
   readonly id?: string;
   /** Whether `open({ resume: id })` can continue it in a new process. */
   readonly resumable?: boolean;
+  /** What could not be set up as asked. Core reports it with each turn. */
+  readonly warnings?: readonly string[];
   /** Runs one turn. It settles when the agent has stopped working, also after an abort. */
   prompt(prompt: Prompt, turn: TurnContext): Promise<TurnOutcome>;
   /** Adds to the running turn, or resolves to false if it is too late for that. */

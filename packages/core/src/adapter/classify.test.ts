@@ -167,3 +167,13 @@ test("any text gets an answer, however long and repetitive", async () => {
     { numRuns: 300 },
   );
 });
+
+test("a stated wait beats a clock time with no zone, but not one that has a zone", () => {
+  const options = { now: Date.parse("2026-09-11T16:00:00Z"), timeZone: "UTC" };
+  const waitOf = (text) =>
+    classifyFailure(`Usage limit reached. ${text}. Retry-After: 900`, options).resetsAt -
+    options.now;
+  expect([waitOf("Resets at 18:00"), waitOf("Resets at 18:00 (UTC)")]).toEqual([
+    900_000, 7_200_000,
+  ]);
+});

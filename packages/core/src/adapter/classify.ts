@@ -39,6 +39,7 @@ const saysContext = anyOf(
   /maximum (context|prompt) length|context overflow|ran out of room|too many input tokens/,
   /tokens in (the )?(request|prompt|input).{0,20}(more than|exceed)/,
   /(input|prompt) (token|length).{0,40}exceed|exceeded model token limit|range of input length/,
+  /(input|prompt|message) exceeds the maximum (length|size)|input too large/,
   /reduce the length of|(request )?entity too large|tokeni[sz]\w{0,5}:? too many tokens/,
 );
 
@@ -53,6 +54,7 @@ const saysBilling = anyOf(
   /(\bnot have|n't have|requires?|needs?) an? (\w+ ){0,3}subscription/,
   /account.{0,60}\b(not active|inactive).{0,120}billing|used all (\w+ ){0,2}credits or/,
   /requires billing|enable billing to|(subscription|plan|trial) (has )?(expired|ended|lapsed)/,
+  /(requires?|needs?) (\w+ )?(credits|extra usage)|draws? from (your )?(extra usage|usage credits)/,
   /余额不足|欠费/,
 );
 
@@ -107,8 +109,20 @@ const saysAuth = anyOf(
   /(disabled|suspended|banned) (in|for|on) (this|your) (account|organi[sz]ation)/,
   // A bare "permission denied" is more often about a file.
   /access denied exception|(caller|key|token) does not have (\w+ ){0,2}permission/,
+  /only authori[sz]ed for|(location|country|region|territory) (is )?not supported|accept .{0,40}\bterms\b/,
   /(organi[sz]ation|account) does not have access|permission error|ineligible|not eligible/,
   status("401|403"),
+);
+
+const saysNetwork = anyOf(
+  /\b(econn(refused|reset|aborted)|enotfound|eai again|etimedout|e(net|host)unreach)\b/,
+  /fetch failed|socket hang up|error sending request|(cannot|unable to|could not) connect/,
+  /\bconnection (error|failed|refused|reset|dropped|closed|lost)|network (error|is unreachable)/,
+  /stream (disconnected|closed)|waiting for network|request timed out|(bad gateway|gateway time-?out)/,
+);
+
+const saysOneModel = anyOf(
+  /\b(long|1 ?m|extended) context|fast mode|(this|that|selected|another|different) model|switch models/,
 );
 
 /** Limits of the task or the machine, and what a message says that it is not about. */
@@ -132,6 +146,16 @@ export function classifyFailure(message: string, options: ClassifyOptions = {}):
   const kind = kindOf(wordsOf(text), reset === undefined ? undefined : reset - now);
   const lifts = kind === "quota" || kind === "rate_limit" || kind === "overloaded";
   return lifts && reset !== undefined ? { kind, resetsAt: reset } : { kind };
+}
+
+/** Whether a failure message says that a model request never got through. */
+export function isAboutNetwork(message: string): boolean {
+  return saysNetwork(wordsOf(readable(message)));
+}
+
+/** Whether a need for credits is one model's, and leaves the plan's other models usable. */
+export function isAboutOneModel(message: string): boolean {
+  return saysOneModel(wordsOf(readable(message)));
 }
 
 function kindOf(words: string, wait: number | undefined): VendorFailureKind {

@@ -153,6 +153,11 @@ function calendarDays(text: string): CalendarDay[] {
   return (isMonthFirst ? valid(monthFirst, dayFirst) : valid(dayFirst, monthFirst)).slice(0, 1);
 }
 
+/** Whether a passage names the zone of its clock time. */
+export function statesZone(passage: string): boolean {
+  return statedZone(passage.toLowerCase()) !== undefined;
+}
+
 function statedZone(text: string): Zone | undefined {
   for (const [name] of text.matchAll(/\b[a-z]{2,10}(\/[a-z][\w+-]+){1,2}/g)) {
     const zone = namedZone(name);

@@ -20,6 +20,8 @@ export const quotaReadingSchema = z.object({
   ),
   /** Whether use goes on past a spent window, billed per token. */
   overage: z.boolean().optional(),
+  /** Set when the account is not what its login suggests, such as a seat that is billed by use. */
+  billing: billingSchema.optional(),
 });
 
 /** What a vendor reports about its plan windows. Windows that it leaves out keep their last value. */

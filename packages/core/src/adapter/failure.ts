@@ -18,6 +18,8 @@ export type VendorFailureKind = z.infer<typeof vendorFailureKindSchema>;
 export const failureKindSchema = z.enum([
   ...vendorFailureKindSchema.options,
   "unavailable",
+  "unreachable",
+  "truncated",
   "timeout",
   "cancelled",
   "interrupted",
@@ -38,6 +40,8 @@ export const failureSchema = z.object({
   resetsAt: z.number().optional(),
   /** Set when the limit binds only the models whose name contains this. */
   model: z.string().optional(),
+  /** The HTTP status with which the vendor refused the model request, if it did. */
+  status: z.number().optional(),
 });
 
 /** Why a turn did not succeed. */

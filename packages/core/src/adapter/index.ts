@@ -1,5 +1,5 @@
 export type * from "./adapter.ts";
-export * from "./classify.ts";
+export { type Classification, classifyFailure, type ClassifyOptions } from "./classify.ts";
 export * from "./define-cli-adapter.ts";
 export * from "./diff.ts";
 export {
@@ -22,6 +22,7 @@ export {
   type VendorFailureKind,
 } from "./failure.ts";
 export * from "./instructions.ts";
+export * from "./project.ts";
 export {
   type AgentSettings,
   agentSettingsSchema,
@@ -35,7 +36,7 @@ export {
   type SystemPrompt,
 } from "./settings.ts";
 export * from "./shell.ts";
-export * from "./subschemas.ts";
+export { subschemas } from "./subschemas.ts";
 export * from "./support-file.ts";
 export * from "./transcripts.ts";
 export { requireVersion } from "./version.ts";

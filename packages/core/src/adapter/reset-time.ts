@@ -1,4 +1,4 @@
-import { readClockTime } from "./clock-time.ts";
+import { readClockTime, statesZone } from "./clock-time.ts";
 
 /** How far past a cue the time may stand. */
 const REACH = 120;
@@ -31,19 +31,20 @@ export function findReset(text: string, now: number, timeZone?: string): number 
   if (barEpoch) return fromEpoch(barEpoch);
 
   const trailing = text.search(TRAILING_CUE);
-  const groups = [
-    passagesAfter(text, STATED_RESET),
-    passagesAfter(text, RETRY_HINT),
-    trailing < 0 ? [] : [text.slice(Math.max(0, trailing - 40), trailing + 40)],
-  ];
-  const readers = [
+  const stated = passagesAfter(text, STATED_RESET);
+  const hinted = passagesAfter(text, RETRY_HINT);
+  const trailed = trailing < 0 ? [] : [text.slice(Math.max(0, trailing - 40), trailing + 40)];
+  const groups = [stated, hinted, trailed];
+  const readClock = (passage: string): number | undefined => readClockTime(passage, now, timeZone);
+  const sureReaders = [
     readInstant,
     (passage: string) => readDelay(passage, now),
-    (passage: string) => readClockTime(passage, now, timeZone),
+    (passage: string) => (statesZone(passage) ? readClock(passage) : undefined),
   ];
-  for (const passages of groups) {
-    for (const read of readers) {
-      const time = passages.map(read).find((found) => Number.isFinite(found));
+  // A clock time with no zone may be the vendor's, so anything else comes before it.
+  for (const readers of [sureReaders, [readClock]]) {
+    for (const passages of groups) {
+      const time = readers.flatMap((read) => passages.map(read)).find(Number.isFinite);
       if (time !== undefined) return time;
     }
   }

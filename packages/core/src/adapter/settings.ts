@@ -65,7 +65,7 @@ export const agentSettingsSchema = z.strictObject({
   model: z.string().min(1).optional(),
   /** `auto` is the CLI's own login when it has one, and otherwise the API key. */
   billing: z.enum(["auto", "subscription", "api"]).optional(),
-  /** Whether `auto` may pay per token here. Default: only with `billing: "api"` or a limit. */
+  /** Whether `auto` may pay per token here. Default: only with `billing: "api"`, or a limit on a key. */
   allowMetered: z.boolean().optional(),
   /** Machines that give the same name share vendor windows and holds. */
   account: z.string().min(1).optional(),

@@ -13,6 +13,15 @@ export function subschemas(schema: JsonSchema): JsonSchema[] {
   return [schema, ...nested.filter(isSchema).flatMap(subschemas)];
 }
 
+/** Whether it uses a keyword as only the older drafts do, which the vendors would misread. */
+export function usesOldKeywords(schema: JsonSchema): boolean {
+  return subschemas(schema).some(
+    ({ items, exclusiveMinimum, exclusiveMaximum }) =>
+      Array.isArray(items) ||
+      [exclusiveMinimum, exclusiveMaximum].some((bound) => typeof bound === "boolean"),
+  );
+}
+
 function isSchema(value: unknown): value is JsonSchema {
   return typeof value === "object" && value !== null;
 }

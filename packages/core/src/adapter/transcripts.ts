@@ -13,6 +13,8 @@ export interface TranscriptFile {
   readonly path: string;
   /** Its first line. */
   readonly header: Line | undefined;
+  /** Whether the text stands before the current line. It looks back 8 MiB, for one text a file. */
+  hasEarlier(text: string): boolean;
 }
 
 /** Where a CLI keeps its JSON Lines records, and how to read one. */
@@ -31,6 +33,7 @@ const CHUNK_BYTES = 1 << 20;
 const PROBE_BYTES = 1 << 16;
 /** A longer line is a tool's output or an image, and is skipped. */
 const MAX_LINE_BYTES = 32 << 20;
+const LOOK_BACK_BYTES = 8 << 20;
 const NEWLINE = 10;
 
 /** Reads the usage records that have been added to a tree of transcripts since the last time. */
@@ -68,13 +71,20 @@ async function readFile(
   let position = skipOldPart(open, isIntact ? known : 0, options);
   let transcript: TranscriptFile | undefined;
   const records: UsageRecord[] = [];
+  const earlier = { from: 0, to: 0, isFound: false };
+  function hasEarlier(text: string): boolean {
+    const from = Math.max(earlier.from, earlier.to - LOOK_BACK_BYTES);
+    earlier.from = earlier.to;
+    return (earlier.isFound ||= bytesAt(open, from, earlier.to - from).includes(text));
+  }
 
   for (let chunk; (chunk = wholeLinesAt(open, position, CHUNK_BYTES)); position = chunk.end) {
     const { bytes } = chunk;
     for (let hit = bytes.indexOf(marker); hit >= 0 && hit < bytes.length;) {
       const end = bytes.indexOf(NEWLINE, hit);
       const line = parseLine(bytes.subarray(bytes.lastIndexOf(NEWLINE, hit) + 1, end));
-      transcript ??= { path: open.path, header: firstLine(open) };
+      earlier.to = position + end;
+      transcript ??= { path: open.path, header: firstLine(open), hasEarlier };
       const file = transcript;
       const record = line && unlessUnreadable(() => parse(line, file));
       if (record && record.at >= query.since) records.push(record);

@@ -17,6 +17,7 @@ const failure = z
     message: z.string().catch("The agent failed, and gave no reason."),
     resetsAt: z.number().optional().catch(undefined),
     model: z.string().optional().catch(undefined),
+    status: z.number().optional().catch(undefined),
   })
   .catch(({ value }): Failure => ({
     kind: "other",

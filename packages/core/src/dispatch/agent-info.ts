@@ -32,6 +32,8 @@ export const agentHealthSchema = z.object({
   version: z.string().nullable(),
   loggedIn: z.boolean().nullable(),
   billing: billingSchema,
+  /** Why `auto` leaves it out though it works, and the setting that lets it in. */
+  leftOut: z.string().optional(),
   problem: z.string().optional(),
   /** The command that solves the problem. */
   fix: z.string().optional(),

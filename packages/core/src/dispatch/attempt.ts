@@ -1,18 +1,20 @@
-import type { Adapter, Prompt, TurnContext, TurnOutcome } from "../adapter/adapter.ts";
-import type { AgentEvent, Billing, EventOf } from "../adapter/events.ts";
+import type { Prompt, TurnContext, TurnOutcome } from "../adapter/adapter.ts";
+import type { AgentEvent, Billing } from "../adapter/events.ts";
 import { type Failure, statedFailure } from "../adapter/failure.ts";
 import { vetOutcome } from "../adapter/vet.ts";
 import { messageOf } from "../errors.ts";
-import type { LedgerAgent, Reservation } from "../ledger/index.ts";
+import type { Reservation } from "../ledger/index.ts";
 import { describeExit, type ProcessExit } from "../process/agent-process.ts";
 import type { Usage } from "../sessions/result.ts";
 import { Countdown, settlesWithin } from "../time.ts";
-import { budgetFailure, failureFromMessage, wasCutOff } from "./failure-rules.ts";
+import { BillWatch } from "./bill-watch.ts";
+import { Deadlines } from "./deadlines.ts";
+import { budgetFailure, failureFromMessage, wasCutOff, withNetworkKind } from "./failure-rules.ts";
 import type { Job } from "./job.ts";
 import { GRACE_MS, type OpenConversation, START_LIMIT_MS } from "./open-conversation.ts";
 import { RetryWatch } from "./retry-watch.ts";
 import type { Occupant } from "./seat.ts";
-import { acceptsMetered } from "./survey.ts";
+import type { SurveyedAgent } from "./survey.ts";
 import { vettedContext } from "./turn-context.ts";
 import { WorkLog } from "./work-log.ts";
 
@@ -20,12 +22,12 @@ const CHARACTERS_PER_TOKEN = 4;
 
 /** What an attempt needs from the turn that makes it. */
 export interface AttemptPlan {
-  readonly adapter: Adapter;
-  readonly ledgerAgent: LedgerAgent;
+  readonly agent: SurveyedAgent;
   readonly reservation: Reservation;
   compose(occupant: Occupant): Prompt;
-  /** Whether another agent could take the turn now. */
-  hasAlternative(): Promise<boolean>;
+  mayPay(billing: Billing): boolean;
+  /** Whether the turn has a better course than to stay: another agent, or a wait of its own. */
+  canLeave(failure: Failure): Promise<boolean>;
 }
 
 /** One agent's try at one turn. It watches the agent, and decides when to stop it. */
@@ -33,49 +35,45 @@ export class Attempt {
   readonly work = new WorkLog();
   readonly warnings: string[] = [];
   readonly startedAt = Date.now();
-  /** The latest reset among the windows that the vendor reported as spent. */
-  spentUntil: number | undefined;
+  readonly bill: BillWatch;
   /** False if the agent never got the prompt. */
   prompted = false;
   /** True if it was stopped only to save money: the vendor would have gone on. */
   declinedOverage = false;
   model: string | undefined;
-  billing: Billing | undefined;
+
   readonly #job: Job;
   readonly #plan: AttemptPlan;
   readonly #stopper = new AbortController();
+  /** Aborts at the end too, so that no request outlives the attempt. */
+  readonly #asking = new AbortController();
   readonly #stopped = Promise.withResolvers<undefined>();
-  readonly #timeLeft: Countdown;
+  readonly #deadlines: Deadlines;
   readonly #retries: RetryWatch;
-  readonly #silence: NodeJS.Timeout;
+
   readonly #reported = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
   #estimate: Pick<Usage, "inputTokens" | "outputTokens"> | undefined;
   #occupant: Occupant | undefined;
   #open: OpenConversation | undefined;
   #promptLength = 0;
-  #openRequests = 0;
+
   #over = false;
 
   constructor(job: Job, plan: AttemptPlan) {
     this.#job = job;
     this.#plan = plan;
-    const { id } = plan.adapter;
-    const { timeoutSeconds = Infinity } = job.session.settings;
+    this.bill = new BillWatch(plan.agent, (billing) => plan.mayPay(billing));
+    const { settings, isRun } = job.session;
     const { idleSeconds } = job.fleet.settings;
-    this.#timeLeft = new Countdown(timeoutSeconds * 1000, () => {
-      this.#timeOut(`${id} did not finish within ${timeoutSeconds} s. Raise the timeout.`);
-    });
+    const limits = { timeoutSeconds: settings.timeoutSeconds, idleSeconds, capsMetered: isRun };
+    this.#deadlines = new Deadlines(limits, (what) => this.#timeOut(`${plan.agent.id} ${what}`));
+    this.#deadlines.setMetered(this.bill.isMetered);
     this.#retries = new RetryWatch({
       hasBegun: () => this.work.begun,
-      longestWaitMs: () => Math.min(this.#timeLeft.leftMs, idleSeconds * 1000),
-      hasAlternative: () => plan.hasAlternative(),
+      longestWaitMs: () => this.#deadlines.longestWaitMs,
+      canLeave: (failure) => plan.canLeave(failure),
       stop: (failure) => this.#stop(failure),
     });
-    // This timer also keeps the host program alive, which the agent's process does not.
-    this.#silence = setInterval(() => {
-      if (this.work.runningTools > 0 || this.#openRequests > 0) return;
-      this.#timeOut(`${id} was silent for ${idleSeconds} s. Try again, or raise idleSeconds.`);
-    }, idleSeconds * 1000);
   }
 
   get usage(): Usage {
@@ -92,7 +90,7 @@ export class Attempt {
     signal.addEventListener("abort", cancel);
     if (signal.aborted) cancel();
 
-    const starting = setTimeout(() => this.#checkStart(), START_LIMIT_MS);
+    const starting = new Countdown(START_LIMIT_MS, () => this.#checkStart());
     const working = this.#converse()
       .catch((error: unknown) => this.#explain(error))
       .then(vetOutcome);
@@ -103,12 +101,11 @@ export class Attempt {
     const outcome = stopped ? { failure: this.#stopper.signal.reason as Failure } : finished;
 
     this.#over = true;
-    this.#stopper.abort();
+    this.#asking.abort();
     signal.removeEventListener("abort", cancel);
     this.#open?.scope.off("exit", this.#onExit).off("diagnostic", this.#onDiagnostic);
-    this.#timeLeft.pause();
-    clearTimeout(starting);
-    clearInterval(this.#silence);
+    this.#deadlines.pause();
+    starting.pause();
     const concluded = this.#conclude(outcome ?? {});
     this.#retries.clear();
 
@@ -118,7 +115,8 @@ export class Attempt {
   }
 
   async #converse(): Promise<TurnOutcome> {
-    const { adapter, ledgerAgent, reservation } = this.#plan;
+    const { agent, reservation } = this.#plan;
+    const { adapter, ledgerAgent } = agent;
     const { signal } = this.#stopper;
     const occupant = await this.#job.seat.take(adapter, signal, (open) => {
       this.#open = open;
@@ -131,7 +129,9 @@ export class Attempt {
     signal.throwIfAborted();
 
     const prompt = this.#plan.compose(occupant);
-    for (const message of occupant.warnings) this.#onEvent({ type: "warning", message });
+    for (const message of [...occupant.warnings, ...(conversation.warnings ?? [])]) {
+      this.#onEvent({ type: "warning", message });
+    }
     this.#occupant = occupant;
     this.#promptLength = prompt.text.length;
     this.prompted = true;
@@ -139,9 +139,9 @@ export class Attempt {
   }
 
   #context({ delegationServer }: Occupant): TurnContext {
-    const asker = { agent: this.#plan.adapter.id, signal: this.#stopper.signal };
+    const asker = { agent: this.#plan.agent.id, signal: this.#asking.signal };
     return {
-      signal: asker.signal,
+      signal: this.#stopper.signal,
       emit: (event) => this.#onEvent(event),
       requestPermission: async (action) => {
         const isDelegation = delegationServer && action.mcpServer === delegationServer;
@@ -153,14 +153,11 @@ export class Attempt {
   }
 
   async #offTheClock<Answer>(answer: Promise<Answer>): Promise<Answer> {
-    this.#timeLeft.pause();
-    this.#openRequests++;
+    this.#deadlines.pause();
     try {
       return await answer;
     } finally {
-      this.#openRequests--;
-      this.#timeLeft.resume();
-      if (!this.#over) this.#silence.refresh();
+      this.#deadlines.resume();
     }
   }
 
@@ -169,14 +166,18 @@ export class Attempt {
     const hadBegun = this.work.begun;
     this.work.add(event);
     if (!hadBegun && this.work.begun) this.#confirm();
-    if (event.type !== "diagnostic" && event.type !== "raw") this.#silence.refresh();
+    if (event.type !== "diagnostic" && event.type !== "raw") {
+      this.#deadlines.heard(this.work.runningTools > 0);
+    }
     this.#job.emit(event);
 
     switch (event.type) {
       case "text":
       case "thought":
-      case "tool":
         this.#retries.clear();
+        break;
+      case "tool":
+        this.#retries.onStep();
         break;
       case "usage":
         this.#reported.inputTokens += event.inputTokens;
@@ -188,16 +189,21 @@ export class Attempt {
         this.model = event.model;
         break;
       case "billing":
-        this.billing = event.billing;
+        this.bill.onBilling(event.billing);
+        this.#deadlines.setMetered(this.bill.isMetered);
+        // Before any work, only overage is news that comes with an answer which is paid for.
+        if (!this.work.begun && event.billing !== "overage") this.#guardBill();
         break;
       case "warning":
         this.warnings.push(event.message);
         break;
       case "quota":
-        this.#onQuota(event);
+        void this.#job.fleet.ledger.observe(this.#plan.agent.ledgerAgent, event);
+        this.bill.onReading(event);
+        this.#deadlines.setMetered(this.bill.isMetered);
         break;
       case "retry":
-        void this.#retries.onRetry(event);
+        void this.#retries.onRetry({ ...event, failure: withNetworkKind(event.failure) });
         break;
       default:
     }
@@ -205,24 +211,17 @@ export class Attempt {
     if (this.work.runningTools > 0 || event.type === "tool") this.#guardSpending();
   }
 
-  #onQuota({ windows, overage }: EventOf<AgentEvent, "quota">): void {
-    void this.#job.fleet.ledger.observe(this.#plan.ledgerAgent, { windows, overage });
-    const resets = windows.flatMap(({ usedFraction, resetsAt, model }) =>
-      usedFraction >= 1 && resetsAt && !model ? [resetsAt] : [],
-    );
-    this.spentUntil = resets.length > 0 ? Math.max(...resets) : undefined;
-  }
-
   #guardSpending(): void {
-    const { fleet, session } = this.#job;
-    const { id } = this.#plan.adapter;
     const budget = this.#job.spentBudget();
     if (budget !== undefined) this.#stop(budgetFailure(budget));
-    if (this.billing === "overage" && !acceptsMetered(fleet, id, session)) {
-      const message = `${id} has used up its plan and would go on at per-token prices. Name or prefer it to allow that.`;
-      this.declinedOverage ||= !this.#stopper.signal.aborted;
-      this.#stop({ kind: "quota", message });
-    }
+    this.#guardBill();
+  }
+
+  #guardBill(): void {
+    const { refusal } = this.bill;
+    if (!refusal || this.#stopper.signal.aborted) return;
+    this.declinedOverage = refusal.kind === "quota";
+    this.#stop(refusal);
   }
 
   readonly #onDiagnostic = (text: string): void => this.#onEvent({ type: "diagnostic", text });
@@ -235,7 +234,7 @@ export class Attempt {
   };
 
   #checkStart(): void {
-    const message = `${this.#plan.adapter.id} did not start within ${START_LIMIT_MS / 1000} s.`;
+    const message = `${this.#plan.agent.id} did not start within ${START_LIMIT_MS / 1000} s.`;
     if (!this.prompted) this.#stop({ kind: "unavailable", message });
   }
 
@@ -247,7 +246,9 @@ export class Attempt {
   }
 
   #stop(failure: Failure): void {
+    if (this.#over) return;
     this.#stopper.abort(failure);
+    this.#asking.abort();
     this.#stopped.resolve(undefined);
   }
 
@@ -267,9 +268,9 @@ export class Attempt {
   }
 
   #conclude(outcome: TurnOutcome): TurnOutcome {
-    let { failure } = outcome;
+    let failure = outcome.failure && withNetworkKind(outcome.failure);
     if (!failure && !this.work.begun && outcome.data === undefined) {
-      const message = `${this.#plan.adapter.id} ended its turn without an answer. Try again.`;
+      const message = `${this.#plan.agent.id} ended its turn without an answer. Try again.`;
       failure = this.#retries.failure ?? { kind: "other", message };
     }
     if (!failure) this.#confirm();

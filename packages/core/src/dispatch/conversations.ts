@@ -105,7 +105,8 @@ function keyOf(adapter: Adapter, options: ConversationOptions, env: Environment)
 /** The folder counts too, because agents show the model a listing of it. */
 function filesOf({ adapter, options, scope }: OpenConversation): string | undefined {
   try {
-    return fingerprint([options.cwd, ...(adapter.filesReadAtOpen?.(options, scope) ?? [])]);
+    const files = fingerprint([options.cwd, ...(adapter.filesReadAtOpen?.(options, scope) ?? [])]);
+    return [files, adapter.loginId?.(scope), adapter.settingsReadAtOpen?.(options, scope)].join();
   } catch {
     return undefined;
   }

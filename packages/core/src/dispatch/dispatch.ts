@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-import type { Adapter, Prompt, TurnOutcome } from "../adapter/adapter.ts";
+import type { Prompt, TurnOutcome } from "../adapter/adapter.ts";
 import type { Billing } from "../adapter/events.ts";
 import type { Failure } from "../adapter/failure.ts";
 import { messageOf } from "../errors.ts";
-import type { LedgerAgent, Reservation } from "../ledger/index.ts";
+import type { Reservation } from "../ledger/index.ts";
+import { mayPay } from "../router/consent.ts";
 import type { Route } from "../router/index.ts";
 import { emptyResult, type RunResult } from "../sessions/result.ts";
 import { repairRequest, schemaRequest } from "../sessions/structured-output.ts";
@@ -23,15 +24,19 @@ import {
 } from "./failure-rules.ts";
 import { type EarlierWork, handover } from "./handover.ts";
 import type { Job } from "./job.ts";
-import { modelFor } from "./negotiate.ts";
 import { GRACE_MS } from "./open-conversation.ts";
+import { reserveFirst } from "./reserve.ts";
 import type { Occupant } from "./seat.ts";
-import { type Survey, survey } from "./survey.ts";
+import { type Survey, survey, type SurveyedAgent, whoPays } from "./survey.ts";
 import { MAX_ANSWER_LENGTH } from "./work-log.ts";
 
 /** While it waits, a turn looks this often for a hold that has ended early. */
 const RECHECK_MS = 5000;
-const MAX_LOST_RACES = 20;
+/** And this often for a place beside the attempts that are under way. */
+const CROWDED_RECHECK_MS = 100;
+const LONGEST_NETWORK_WAIT_MS = 30_000;
+const CROWDED =
+  "The plan may be near its end, and more is billed per token, so earlier runs go first.";
 
 /** Carries out one turn: route, reserve, attempt, settle, hold and hand over. */
 export class Dispatch {
@@ -45,6 +50,7 @@ export class Dispatch {
   /** The request to mend an answer that missed its schema, and who gave that answer. */
   #repair: { text: string; occupant: Occupant | undefined } | undefined;
   #waitingUntil: number | undefined;
+  #networkWaitMs = 2000;
 
   constructor(job: Job) {
     this.#job = job;
@@ -72,7 +78,7 @@ export class Dispatch {
 
   async #pursue(): Promise<Failure | undefined> {
     const { fleet, session, signal } = this.#job;
-    let lostRaces = 0;
+    let crowdedMs = 0;
     for (;;) {
       signal.throwIfAborted();
       const budget = this.#job.spentBudget();
@@ -86,22 +92,30 @@ export class Dispatch {
         continue;
       }
 
-      const agent = fleet.ledgerAgent(route.agent, modelFor(fleet, route.agent, session));
-      const reservation = await fleet.ledger.reserve(agent);
-      if (!reservation) {
-        // Another process took the last request. The next survey will see that.
-        if (++lostRaces >= MAX_LOST_RACES) this.#tried.push(route.agent);
+      const reserved = await reserveFirst(fleet.ledger, found, {
+        session,
+        tried: this.#tried,
+        crowdedMs,
+      });
+      if (!reserved) {
+        // The first miss is usually a lost race, which the next survey will see.
+        if (crowdedMs === CROWDED_RECHECK_MS) {
+          this.#job.emit({ type: "waiting", until: Date.now(), reason: CROWDED });
+        }
+        await this.#job.standAside(() => sleep(CROWDED_RECHECK_MS, undefined, { signal }));
+        crowdedMs += CROWDED_RECHECK_MS;
         continue;
       }
 
-      this.#announce(route.agent, route);
+      const { agent, reservation } = reserved;
+      this.#announce(agent.id, route);
       // Only a reservation's first ending counts, and one with none would renew itself for ever.
-      const attempt = this.#attempt(agent, reservation).finally(() => reservation.release());
+      const attempt = this.#attempt(agent, reservation, found).finally(() => reservation.release());
       const { failure, data } = await attempt;
       if (failure && !failsOver(failure)) return failure;
       if (failure) {
-        this.#setback = { agent: route.agent, failure };
-        this.#tried.push(route.agent);
+        this.#setback = { agent: agent.id, failure };
+        this.#tried.push(agent.id);
         continue;
       }
 
@@ -132,36 +146,47 @@ export class Dispatch {
       this.#job.emit({ type: "failover", from, to: agent, failure });
     }
     this.#setback = this.#waitingUntil = undefined;
-    this.#job.emit({ type: "attempt", agent, reason: verdicts[0]?.reason ?? "" });
+    this.#job.emit({
+      type: "attempt",
+      agent,
+      reason: verdicts.find((each) => each.agent === agent)?.reason ?? "",
+    });
   }
 
-  async #attempt(ledgerAgent: LedgerAgent, reservation: Reservation): Promise<TurnOutcome> {
+  async #attempt(
+    agent: SurveyedAgent,
+    reservation: Reservation,
+    { candidates }: Survey,
+  ): Promise<TurnOutcome> {
     const { fleet, session } = this.#job;
-    const adapter = fleet.adapter(ledgerAgent.agent);
+    const { adapter, ledgerAgent } = agent;
     const attempt = new Attempt(this.#job, {
-      adapter,
-      ledgerAgent,
+      agent,
       reservation,
       compose: (occupant) => this.#compose(occupant),
-      hasAlternative: () => this.#hasAlternative(adapter.id),
+      mayPay: (billing) => mayPay(billing, agent, session.settings, candidates),
+      canLeave: async ({ kind }) =>
+        (kind === "unreachable" && session.settings.waitForQuota) ||
+        this.#hasAlternative(adapter.id),
     });
     const outcome = await attempt.run();
-    const failure = outcome.failure && withRemedy(outcome.failure, attempt.spentUntil, adapter);
-    const { usage, work, model = ledgerAgent.model } = attempt;
+    const { usage, work, bill, model = ledgerAgent.model } = attempt;
+    const known = { spentUntil: bill.spentUntil, model: ledgerAgent.model ?? model };
+    const failure = outcome.failure && withRemedy(outcome.failure, known, adapter);
+    if (bill.unexplainedOverage) await fleet.ledger.observe(ledgerAgent, bill.unexplainedOverage);
     if (failure) await this.#clearAway(adapter.id, attempt, failure);
 
-    const billing =
-      attempt.billing ?? (attempt.prompted ? await this.#billing(adapter) : "unknown");
+    const billing = bill.billing ?? (attempt.prompted ? await this.#billing(agent) : "unknown");
     const hold = failure && holdFor(failure, fleet.settings.cooldownMinutes);
     // The spent window already keeps `auto` away, and a hold would also refuse those who will pay.
-    const isPayable = attempt.declinedOverage && attempt.spentUntil !== undefined;
-    if (hold && !isPayable) await fleet.ledger.hold(ledgerAgent, hold);
+    if (hold && !attempt.declinedOverage) await fleet.ledger.hold(ledgerAgent, hold);
     fleet.setFault(
       adapter.id,
       session.settings.cwd,
       failure && isFault(failure) ? failure : undefined,
     );
-    if (attempt.prompted) {
+    // A request that never got through must not use up a limit, however often it is tried.
+    if (attempt.prompted && (work.begun || failure?.kind !== "unreachable")) {
       const { inputTokens, outputTokens, estimated } = usage;
       await reservation.settle({
         inputTokens,
@@ -187,9 +212,10 @@ export class Dispatch {
   }
 
   /** The work is done, so a slow answer is not worth waiting for. */
-  async #billing(adapter: Adapter): Promise<Billing> {
-    const account = this.#job.fleet.account(adapter);
-    return (await settlesWithin(account, GRACE_MS)) ? (await account).billing : "unknown";
+  async #billing({ adapter, env, quota }: SurveyedAgent): Promise<Billing> {
+    const account = this.#job.fleet.account(adapter, undefined, env);
+    const isKnown = await settlesWithin(account, GRACE_MS);
+    return whoPays(isKnown ? (await account).billing : "unknown", quota.billing);
   }
 
   /**
@@ -276,6 +302,16 @@ export class Dispatch {
   async #waitOut(refusal: Failure, { route, candidates }: Survey): Promise<boolean> {
     const { session, signal } = this.#job;
     if (!session.settings.waitForQuota) return false;
+    const unreachable = candidates.filter(
+      ({ id, quota }) => this.#tried.includes(id) && quota.hold?.kind === "unreachable",
+    );
+    if (unreachable.length > 0) {
+      const ms = (this.#networkWaitMs = Math.min(2 * this.#networkWaitMs, LONGEST_NETWORK_WAIT_MS));
+      this.#job.emit({ type: "waiting", until: Date.now() + ms, reason: refusal.message });
+      await this.#job.standAside(() => sleep(ms, undefined, { signal }));
+      this.#tried = this.#tried.filter((agent) => !unreachable.some(({ id }) => id === agent));
+      return true;
+    }
     const throttled = route.agent === null ? undefined : candidates[0]?.quota.hold;
     const until = route.refusal?.resetsAt ?? (throttled && isLimit(throttled) && throttled.until);
     if (!until) return false;

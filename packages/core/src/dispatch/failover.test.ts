@@ -26,7 +26,7 @@ const holdOf = async (gateway) => (await gateway.quota())[0].hold;
 afterEach(() => void vi.useRealTimers());
 
 describe("an auto run", () => {
-  test.each(["quota", "rate_limit", "overloaded", "billing", "auth"])(
+  test.each(["quota", "rate_limit", "overloaded", "billing", "auth", "unreachable"])(
     "moves on after %s",
     async (kind) => {
       const { gateway, a, b } = pair({ script: fails(kind) });
@@ -46,7 +46,7 @@ describe("an auto run", () => {
     },
   );
 
-  test.each(["other", "context"])("stays put after %s", async (kind) => {
+  test.each(["other", "truncated"])("stays put after %s", async (kind) => {
     const { gateway, b } = pair({ script: fails(kind) });
     expect((await gateway.run({ prompt: "Go" })).failure.kind).toBe(kind);
     expect(b.turns).toEqual([]);

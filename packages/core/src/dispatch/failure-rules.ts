@@ -1,10 +1,11 @@
 // What each kind of failure means for the turn and for the agent.
 import type { Adapter } from "../adapter/adapter.ts";
-import { classifyFailure } from "../adapter/classify.ts";
+import { classifyFailure, isAboutNetwork, isAboutOneModel } from "../adapter/classify.ts";
 import type { Failure, FailureKind } from "../adapter/failure.ts";
 import type { Hold } from "../ledger/index.ts";
 
 const MINUTE_MS = 60_000;
+const UNREACHABLE_HOLD_MS = 5 * MINUTE_MS;
 /** No plan has a longer window, so a later reset is a misreading. */
 const LONGEST_HOLD_MS = 35 * 24 * 60 * MINUTE_MS;
 
@@ -20,7 +21,18 @@ export function isFault({ kind }: Failure): boolean {
 
 /** Whether another agent might succeed. A task that simply failed would only fail again. */
 export function failsOver(failure: Failure): boolean {
-  return isLimit(failure) || isFault(failure) || failure.kind === "billing";
+  const { kind, status } = failure;
+  // What one vendor refuses, or finds too long, another may take.
+  const isRefusal =
+    kind === "billing" || kind === "context" || (kind === "other" && status !== undefined);
+  return isLimit(failure) || isFault(failure) || isRefusal || kind === "unreachable";
+}
+
+/** Tells a model request that never got through from a task that failed. */
+export function withNetworkKind(failure: Failure): Failure {
+  const { kind, message, status = 0 } = failure;
+  const isNetwork = kind === "other" && (status >= 500 || isAboutNetwork(message));
+  return isNetwork ? { ...failure, kind: "unreachable" } : failure;
 }
 
 /** Whether the gateway stopped an agent that was doing nothing wrong. */
@@ -31,8 +43,9 @@ export function wasCutOff({ kind }: Failure): boolean {
 /** The hold that a failure puts on its agent in every process, if any. */
 export function holdFor(failure: Failure, cooldownMinutes: number): Hold | undefined {
   const { kind, resetsAt, model } = failure;
-  if (!isLimit(failure) && kind !== "billing") return undefined;
   const now = Date.now();
+  if (kind === "unreachable") return { kind, until: now + UNREACHABLE_HOLD_MS };
+  if (!isLimit(failure) && kind !== "billing") return undefined;
   if (kind === "overloaded") return { kind, until: now + MINUTE_MS, model };
   if (resetsAt === undefined) return { kind, until: now + cooldownMinutes * MINUTE_MS, model };
   const until = Math.min(Math.max(resetsAt, now + MINUTE_MS), now + LONGEST_HOLD_MS);
@@ -56,12 +69,13 @@ export function exitCodeFor(failure: Failure | undefined): number | null {
   return wasCutOff(failure) ? null : 1;
 }
 
-/** Adds what the vendor's message leaves out: when the limit lifts, or how to log in. */
+/** Adds what the vendor's message leaves out: when the limit lifts, what it binds, or how to log in. */
 export function withRemedy(
   failure: Failure,
-  spentUntil: number | undefined,
+  { spentUntil, model = "default" }: { spentUntil?: number; model?: string },
   { help }: Adapter,
 ): Failure {
+  if (failure.kind === "billing" && isAboutOneModel(failure.message)) return { ...failure, model };
   const resetsAt = failure.resetsAt ?? spentUntil;
   if (failure.kind === "quota" && resetsAt) return { ...failure, resetsAt };
   if (failure.kind !== "auth" || !help?.login || failure.message.includes(help.login)) {

@@ -1,4 +1,4 @@
-import type { Account, Adapter } from "../adapter/adapter.ts";
+import type { Account, Adapter, PlannedWork } from "../adapter/adapter.ts";
 import type { Billing } from "../adapter/events.ts";
 import type { Failure } from "../adapter/failure.ts";
 import type { AgentSettings } from "../adapter/settings.ts";
@@ -95,18 +95,24 @@ export class Fleet {
     }
   }
 
-  /** Whether the user's settings accept per-token bills from an agent. */
-  allowsMetered(id: string): boolean {
-    const { allowMetered, billing, limits } = this.settingsOf(id);
-    return allowMetered ?? (billing === "api" || Boolean(limits?.tokens ?? limits?.requests));
+  /** What the user's settings say about per-token bills from an agent, if anything. */
+  allowsMetered(id: string): boolean | undefined {
+    const { allowMetered, billing } = this.settingsOf(id);
+    return allowMetered ?? (billing === "api" || undefined);
   }
 
-  /** How the ledger knows an agent. */
-  ledgerAgent(id: string, model = this.settingsOf(id).model): LedgerAgent {
-    const { account = localAccount(userHome(this.env)), billing, limits } = this.settingsOf(id);
+  /** How the ledger knows an agent that runs with this environment. */
+  ledgerAgent(
+    id: string,
+    model = this.settingsOf(id).model,
+    env: Environment = this.env,
+  ): LedgerAgent {
+    const { account: named, billing, limits } = this.settingsOf(id);
+    const account = named ?? localAccount(userHome(this.env));
     // A key has limits of its own: a spent plan must not hold it, nor its success heal the plan.
     const payer = billing === "api" ? `${account} by key` : account;
-    return { agent: id, account: payer, limits, model };
+    const login = named === undefined ? this.#loginId(this.adapter(id), env) : undefined;
+    return { agent: id, account: payer, login, limits, model };
   }
 
   scope({ id }: Adapter, env: Environment = this.env): ProcessScope {
@@ -114,8 +120,12 @@ export class Fleet {
   }
 
   /** Lends an adapter a host for one question. */
-  async query<Answer>(adapter: Adapter, ask: (host: Host) => Promise<Answer>): Promise<Answer> {
-    const scope = this.scope(adapter);
+  async query<Answer>(
+    adapter: Adapter,
+    ask: (host: Host) => Promise<Answer>,
+    env?: Environment,
+  ): Promise<Answer> {
+    const scope = this.scope(adapter, env);
     try {
       const answer = ask(scope);
       if (await settlesWithin(answer, QUERY_LIMIT_MS)) return await answer;
@@ -125,16 +135,20 @@ export class Fleet {
     }
   }
 
-  async readAccount(adapter: Adapter): Promise<Account> {
-    const answer = await this.query(adapter, async (host) => adapter.account(host));
+  async readAccount(adapter: Adapter, work?: PlannedWork, env?: Environment): Promise<Account> {
+    const answer = await this.query(adapter, async (host) => adapter.account(host, work), env);
     const account = parseInput(accountSchema, answer);
     this.#lastBilling.set(adapter.id, account.billing);
     return account;
   }
 
   /** A CLI that cannot answer now is billed as it last said. If it never has, `doubt` says why. */
-  async account(adapter: Adapter): Promise<Account & { readonly doubt?: string }> {
-    return this.readAccount(adapter).catch((error: unknown) => {
+  async account(
+    adapter: Adapter,
+    work?: PlannedWork,
+    env?: Environment,
+  ): Promise<Account & { readonly doubt?: string }> {
+    return this.readAccount(adapter, work, env).catch((error: unknown) => {
       const billing = this.#lastBilling.get(adapter.id);
       return billing ? { billing } : { billing: "unknown", doubt: messageOf(error) };
     });
@@ -157,6 +171,15 @@ export class Fleet {
   setFault(id: string, cwd: string, failure: Failure | undefined): void {
     if (failure) this.#faults.set(id, { failure, cwd, until: Date.now() + FAULT_MEMORY_MS });
     else this.#faults.delete(id);
+  }
+
+  #loginId(adapter: Adapter, env: Environment): string | undefined {
+    try {
+      return adapter.loginId?.(this.scope(adapter, env));
+    } catch {
+      // The ledger then takes the login that it saw last.
+      return undefined;
+    }
   }
 }
 

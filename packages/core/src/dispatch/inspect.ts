@@ -2,8 +2,10 @@
 import type { Adapter } from "../adapter/adapter.ts";
 import { messageOf } from "../errors.ts";
 import type { QuotaSnapshot } from "../ledger/index.ts";
+import { billingObstacle } from "../router/obstacles.ts";
 import type { AgentHealth, AgentInfo } from "./agent-info.ts";
 import type { Fleet } from "./fleet.ts";
+import { collectCandidates, rememberPlans } from "./survey.ts";
 
 type Identity = Pick<AgentInfo, "id" | "name" | "enabled" | "optIn" | "available">;
 
@@ -40,8 +42,20 @@ export async function readQuota(fleet: Fleet, refresh: boolean): Promise<QuotaSn
 }
 
 /** Asks each CLI about itself. */
-export function diagnose(fleet: Fleet): Promise<AgentHealth[]> {
-  return Promise.all(adaptersInUse(fleet).map((adapter) => examine(fleet, adapter)));
+export async function diagnose(fleet: Fleet, cwd: string): Promise<AgentHealth[]> {
+  const settings = { agent: "auto", cwd, mode: "oneshot", permissions: "approve-all" } as const;
+  const [examined, candidates] = await Promise.all([
+    Promise.all(adaptersInUse(fleet).map((adapter) => examine(fleet, adapter))),
+    // A ledger that is down is reported by itself.
+    collectCandidates(fleet, { settings }).catch(() => []),
+  ]);
+  await rememberPlans(fleet, candidates);
+  return examined.map((health) => {
+    const candidate = candidates.find(({ id }) => id === health.id);
+    if (!candidate || !health.enabled || health.problem) return health;
+    const leftOut = billingObstacle(candidate, settings, candidates);
+    return { ...health, billing: candidate.billing, leftOut };
+  });
 }
 
 async function examine(fleet: Fleet, adapter: Adapter): Promise<AgentHealth> {

@@ -1,11 +1,28 @@
 // A gateway that an agent starts, from a shell or its own MCP config, learns here whose child it is.
 import type { Adapter } from "../adapter/adapter.ts";
 import { type PermissionMode, permissionModeSchema } from "../adapter/settings.ts";
-import type { Environment } from "../process/host.ts";
+import type { Environment, Host } from "../process/host.ts";
 import type { SessionInfo } from "../sessions/records.ts";
 
 /** What a process cannot start without, or would replace with something less isolated. */
-const ESSENTIAL_VARIABLES = ["PATH", "Path", "PATHEXT", "SystemRoot", "HOME", "USERPROFILE"];
+const ESSENTIAL_VARIABLES = [
+  "PATH",
+  "Path",
+  "PATHEXT",
+  "SystemRoot",
+  "HOME",
+  "USERPROFILE",
+  "STITCHWORK_HOME",
+];
+/** A login in the system's keychain is found through these. */
+const KEYCHAIN_VARIABLES = [
+  "USER",
+  "LOGNAME",
+  "APPDATA",
+  "LOCALAPPDATA",
+  "DBUS_SESSION_BUS_ADDRESS",
+  "XDG_RUNTIME_DIR",
+];
 
 /** Where a gateway stands in a chain of agents. */
 export interface Lineage {
@@ -21,19 +38,31 @@ export function lineageOf(env: Environment): Lineage {
   return { depth, ceiling: permissionModeSchema.catch("deny-all").parse(env.STITCHWORK_CEILING) };
 }
 
+/** What an agent gets of its caller's environment. */
+export function inheritedEnvironment(
+  host: Host,
+  adapter: Adapter,
+  { isolation }: SessionInfo["settings"],
+): Environment {
+  if (isolation?.inheritEnvironment !== false) return host.env;
+  const ofLogin = [
+    ...KEYCHAIN_VARIABLES,
+    ...(adapter.credentialEnv ?? []),
+    ...(adapter.loginEnv?.(host) ?? []),
+  ];
+  return Object.fromEntries(
+    [...ESSENTIAL_VARIABLES, ...ofLogin].map((name) => [name, host.env[name]]),
+  );
+}
+
 /** The environment of a session's agent. */
 export function agentEnvironment(
-  env: Environment,
+  host: Host,
   adapter: Adapter,
   { depth, settings }: Pick<SessionInfo, "depth" | "settings">,
 ): Environment {
-  const kept = [...ESSENTIAL_VARIABLES, ...(adapter.credentialEnv ?? [])];
-  const inherited =
-    settings.isolation?.inheritEnvironment === false
-      ? Object.fromEntries(kept.map((name) => [name, env[name]]))
-      : env;
   return {
-    ...inherited,
+    ...inheritedEnvironment(host, adapter, settings),
     STITCHWORK_DEPTH: String(depth),
     STITCHWORK_CEILING: settings.permissions,
   };

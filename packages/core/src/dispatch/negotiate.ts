@@ -1,9 +1,12 @@
 // Fits what a session asks for to what an agent can do.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 
 import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
+import { projectFolders } from "../adapter/project.ts";
 import type { McpServer } from "../adapter/settings.ts";
+import { usesOldKeywords } from "../adapter/subschemas.ts";
+import { userHome } from "../home.ts";
 import type { SessionInfo } from "../sessions/records.ts";
 import type { Fleet } from "./fleet.ts";
 
@@ -74,8 +77,8 @@ export function negotiate(
     warnings.push(`${id} takes no MCP servers${where}, so it ran without ${names}.${loss}`);
   }
 
-  const skipped = trusted ? [] : adapter.projectConfig?.filter((at) => existsSync(join(cwd, at)));
-  if (skipped?.length) {
+  const skipped = trusted ? [] : vendorFilesIn(cwd, adapter, userHome(fleet.env));
+  if (skipped.length > 0) {
     const fix = "Run `stitchwork trust` there, or set trustProject";
     warnings.push(`${id} skipped ${skipped.join(", ")}: the project is not trusted. ${fix}.`);
   }
@@ -94,7 +97,19 @@ export function negotiate(
     inheritMcpServers,
     allowedTools,
     maxTurns,
-    schema: needs.schema && capabilities.schema?.(needs.schema) ? schema : undefined,
+    schema:
+      needs.schema && !usesOldKeywords(schema) && capabilities.schema?.(needs.schema)
+        ? schema
+        : undefined,
   };
   return { options, preamble, warnings };
+}
+
+/** The project's config files for an agent, from `cwd`. Those in the home folder are the user's. */
+function vendorFilesIn(cwd: string, { projectConfig = [] }: Adapter, home: string): string[] {
+  return projectFolders(cwd)
+    .filter((folder) => folder !== home)
+    .flatMap((folder) => projectConfig.map((name) => join(folder, name)))
+    .filter(existsSync)
+    .map((file) => relative(cwd, file));
 }

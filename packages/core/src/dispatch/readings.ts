@@ -2,6 +2,7 @@
 import type { Adapter } from "../adapter/adapter.ts";
 import { messageOf } from "../errors.ts";
 import type { QuotaSnapshot } from "../ledger/index.ts";
+import type { Environment } from "../process/host.ts";
 import type { Fleet } from "./fleet.ts";
 
 const VENDOR_FRESH_MS = 60_000;
@@ -40,16 +41,17 @@ export class Readings {
     });
   }
 
-  async readVendor(adapter: Adapter, known: QuotaSnapshot): Promise<void> {
+  async readVendor(adapter: Adapter, known: QuotaSnapshot, env?: Environment): Promise<void> {
     const fleet = this.#fleet;
     const readQuota = adapter.readQuota?.bind(adapter);
     const isFresh = known.windows.some(
       ({ source, observedAt }) => source === "vendor" && Date.now() - observedAt < VENDOR_FRESH_MS,
     );
     if (!readQuota || isFresh) return;
-    await this.#atMostEvery(VENDOR_FRESH_MS, `vendor ${adapter.id}`, async () => {
-      const reading = await fleet.query(adapter, readQuota);
-      if (reading) await fleet.ledger.observe(fleet.ledgerAgent(adapter.id), reading);
+    const agent = fleet.ledgerAgent(adapter.id, undefined, env);
+    await this.#atMostEvery(VENDOR_FRESH_MS, `vendor ${adapter.id} ${agent.login}`, async () => {
+      const reading = await fleet.query(adapter, readQuota, env);
+      if (reading) await fleet.ledger.observe(agent, reading);
     });
   }
 

@@ -1,23 +1,33 @@
 import type { AgentEvent, EventOf } from "../adapter/events.ts";
 import type { Failure } from "../adapter/failure.ts";
+import { onlySteers } from "../ledger/snapshot.ts";
+import { Countdown } from "../time.ts";
 
 /** How long a throttle may last before work that is under way is handed over. */
-const PATIENCE_MS = 30_000;
+const THROTTLE_PATIENCE_MS = 30_000;
+/** How long a vendor may be out of reach while another agent could go on. */
+const NETWORK_PATIENCE_MS = 8000;
+/** And how long with no other. Some CLIs would try for ever. */
+const LONE_PATIENCE_MS = 180_000;
+/** A stream that breaks this often, with no step finished in between, will go on breaking. */
+const MAX_BREAKS = 3;
 
 /** The attempt whose retries are watched. */
 export interface RetrySubject {
   hasBegun(): boolean;
   /** The longest wait that would not end in a timeout. */
   longestWaitMs(): number;
-  /** Whether another agent could take the turn now. */
-  hasAlternative(): Promise<boolean>;
+  /** Whether the turn has a better course than to stay: another agent, or a wait of its own. */
+  canLeave(failure: Failure): Promise<boolean>;
   stop(failure: Failure): void;
 }
 
 /** Decides whether a CLI may go on retrying a failed model request. */
 export class RetryWatch {
   readonly #subject: RetrySubject;
-  #trouble: { failure: Failure; since: number; timer?: NodeJS.Timeout } | undefined;
+  readonly #startedAt = Date.now();
+  #trouble: { failure: Failure; since: number; patience?: Countdown } | undefined;
+  #breaks = 0;
 
   constructor(subject: RetrySubject) {
     this.#subject = subject;
@@ -32,22 +42,41 @@ export class RetryWatch {
     const subject = this.#subject;
     const now = Date.now();
     const waitMs = (retryAt ?? now) - now;
-    const trouble = (this.#trouble ??= { failure, since: now });
+    const isNetwork = failure.kind === "unreachable";
+    if (!this.#trouble && isNetwork) this.#breaks++;
+    // A CLI may try for a while in silence before its first notice.
+    const trouble = (this.#trouble ??= {
+      failure,
+      since: subject.hasBegun() ? now : this.#startedAt,
+    });
     trouble.failure = failure;
 
-    const isThrottle = failure.kind === "rate_limit" || failure.kind === "overloaded";
-    const mayPass = isThrottle || failure.kind === "other";
+    const mayPass = onlySteers(failure.kind) || failure.kind === "other";
     if (!mayPass || waitMs > subject.longestWaitMs()) return subject.stop(failure);
-    if (!isThrottle || !(await subject.hasAlternative()) || this.#trouble !== trouble) return;
+    if (failure.kind === "other") return;
+    const canLeave = await subject.canLeave(failure);
+    if (this.#trouble !== trouble || (!canLeave && !isNetwork)) return;
 
-    const patienceMs = subject.hasBegun() ? trouble.since + PATIENCE_MS - now : 0;
-    if (patienceMs <= waitMs) return subject.stop(failure);
-    trouble.timer ??= setTimeout(() => subject.stop(trouble.failure), patienceMs);
+    const leftMs = trouble.since + this.#patienceMs(isNetwork, canLeave) - now;
+    if (leftMs <= waitMs) return subject.stop(failure);
+    trouble.patience ??= new Countdown(leftMs, () => subject.stop(trouble.failure));
   }
 
-  /** The agent has made progress, or the attempt is over. */
+  /** The model is answering again, or the attempt is over. */
   clear(): void {
-    clearTimeout(this.#trouble?.timer);
+    this.#trouble?.patience?.pause();
     this.#trouble = undefined;
+  }
+
+  /** A model request has come through whole. */
+  onStep(): void {
+    this.#breaks = 0;
+    this.clear();
+  }
+
+  #patienceMs(isNetwork: boolean, canLeave: boolean): number {
+    if (!isNetwork) return this.#subject.hasBegun() ? THROTTLE_PATIENCE_MS : 0;
+    if (!canLeave) return LONE_PATIENCE_MS;
+    return this.#breaks < MAX_BREAKS ? NETWORK_PATIENCE_MS : 0;
   }
 }

@@ -128,7 +128,7 @@ export class Seat {
       signal.throwIfAborted();
       const context = { persist: persists, resume, delegation: delegation?.mcpServer };
       const terms = negotiate(fleet, adapter, info, context);
-      const env = { ...agentEnvironment(fleet.env, adapter, info), ...delegation?.env };
+      const env = { ...agentEnvironment(fleet.scope(adapter), adapter, info), ...delegation?.env };
       const open = this.#conversations.open(fleet, adapter, terms.options, env);
       void open.closed.then(() => delegation?.revoke());
 

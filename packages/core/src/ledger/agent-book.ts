@@ -1,15 +1,8 @@
 import type { Entry, EntryOf } from "./entries.ts";
 import { digest, localAccount } from "./identity.ts";
+import { Logins, type Payer, type SavedLogins } from "./logins.ts";
 import { OutsideUsage, type SavedOutsideUsage } from "./outside-usage.ts";
-import {
-  addHold,
-  addReading,
-  clearLimits,
-  emptyStanding,
-  noteStart,
-  noteSuccess,
-  type Standing,
-} from "./standing.ts";
+import { addHold, addReading, clearLimits, billingOf, noteStart, noteSuccess } from "./standing.ts";
 import { type Bucket, Tally } from "./tally.ts";
 
 /** The cooldown after a bare `rateLimited` line, which has no hold of its own. */
@@ -20,11 +13,14 @@ interface Position {
   readonly at: number;
 }
 
+type Running = EntryOf<"reserve"> & { readonly lapsed?: boolean };
+
 export interface SavedBook {
   readonly buckets: readonly Bucket[];
   readonly outside: SavedOutsideUsage;
-  readonly running: [string, EntryOf<"reserve">][];
-  readonly standings: [string, Standing][];
+  readonly running: [string, Running][];
+  readonly logins: SavedLogins;
+  readonly hadPlan: boolean;
   readonly positions: [string, Position][];
 }
 
@@ -32,9 +28,11 @@ export interface SavedBook {
 export class AgentBook {
   readonly tally: Tally;
   readonly outside: OutsideUsage;
+  readonly logins: Logins;
   readonly windowMs: number;
-  readonly #running: Map<string, EntryOf<"reserve">>;
-  readonly #standings: Map<string, Standing>;
+  hadPlan: boolean;
+  readonly #running: Map<string, Running>;
+
   readonly #positions: Map<string, Position>;
   #floor = -Infinity;
 
@@ -43,7 +41,8 @@ export class AgentBook {
     this.tally = new Tally(windowMs, saved?.buckets);
     this.outside = new OutsideUsage(this.tally, saved?.outside);
     this.#running = new Map(saved?.running);
-    this.#standings = new Map(saved?.standings);
+    this.logins = new Logins(saved?.logins);
+    this.hadPlan = saved?.hadPlan ?? false;
     this.#positions = new Map(saved?.positions);
   }
 
@@ -52,10 +51,11 @@ export class AgentBook {
     return { tokens: this.tally.tokens, requests: this.tally.requests + this.#running.size };
   }
 
-  standing(account: string): Standing {
-    const standing = this.#standings.get(account) ?? emptyStanding();
-    this.#standings.set(account, standing);
-    return standing;
+  /** The attempts under way on one login. A dead process's request counts, but is not under way. */
+  runningOn(payer: Payer): number {
+    const key = this.logins.keyOf(payer);
+    const live = this.#running.values().filter(({ lapsed }) => !lapsed);
+    return live.filter((entry) => this.logins.keyOf(entry) === key).toArray().length;
   }
 
   positionOf(source: string): number {
@@ -72,7 +72,7 @@ export class AgentBook {
       // A request that was sent stays for its window. Under its id, a late ending replaces it.
       const until = entry.ts + this.windowMs;
       if (entry.sent && until > now) {
-        this.#running.set(entry.id, { ...entry, until, conversations: undefined });
+        this.#running.set(entry.id, { ...entry, until, conversations: undefined, lapsed: true });
       }
     }
     return this;
@@ -82,7 +82,7 @@ export class AgentBook {
     switch (entry.type) {
       case "reserve":
         this.#running.set(entry.id, entry);
-        noteStart(this.standing(entry.account), entry.requestedModel, entry.startedAt);
+        noteStart(this.logins.open(entry), entry.requestedModel, entry.startedAt);
         for (const conversation of entry.conversations ?? []) {
           this.outside.claim(conversation, entry.id, [entry.startedAt, null]);
         }
@@ -92,11 +92,14 @@ export class AgentBook {
       case "attempt":
         return this.#settle(entry);
       case "hold":
-        return addHold(this.standing(entry.account), entry);
-      case "reading":
-        return addReading(this.standing(entry.account), entry, entry.ts);
+        return addHold(this.logins.open(entry), entry);
+      case "reading": {
+        const standing = this.logins.open(entry);
+        this.hadPlan ||= entry.plan ?? billingOf(entry) === "subscription";
+        return entry.plan ? undefined : addReading(standing, entry, entry.ts);
+      }
       case "clear":
-        return clearLimits(this.standing(entry.account), entry.ts);
+        return clearLimits(this.logins.open(entry), entry.ts);
       case "import":
         return this.#import(entry);
     }
@@ -107,15 +110,13 @@ export class AgentBook {
     for (const [source, { at }] of this.#positions) {
       if (at <= this.#floor) this.#positions.delete(source);
     }
-    for (const [account, { holds, windows, overage }] of this.#standings) {
-      const matters = overage || [...holds, ...windows].some(({ until }) => until > this.#floor);
-      if (!matters) this.#standings.delete(account);
-    }
+
     return {
       buckets: this.tally.buckets,
       outside: this.outside.compact(this.#floor),
       running: [...this.#running],
-      standings: [...this.#standings],
+      logins: this.logins.compact(this.#floor),
+      hadPlan: this.hadPlan,
       positions: [...this.#positions],
     };
   }
@@ -131,7 +132,13 @@ export class AgentBook {
   #settle(entry: EntryOf<"attempt">): void {
     const { id, ts, agent, startedAt = ts } = entry;
     this.tally.add([ts, 1, entry.tokens, 0]);
-    const standing = this.standing(entry.account ?? digest(localAccount()));
+    const { account = digest(localAccount()), login } = entry;
+    const standing = this.logins.open({ account, login });
+    this.hadPlan ||= entry.billing === "subscription";
+    if (entry.ok) standing.heardAt ??= ts;
+    if (entry.requestedModel === undefined) {
+      standing.defaultModel = entry.model ?? standing.defaultModel;
+    }
     if (entry.billing === "overage") standing.overage = true;
     else if (entry.ok) noteSuccess(standing, entry.requestedModel, startedAt);
 

@@ -17,6 +17,8 @@ const common = {
   /** With `seq`, tells an entry from a second copy that a retried write left. */
   writer: z.string().optional(),
   seq: z.number().optional(),
+  /** Which login of `account` it is about. Without it, the one that was seen last. */
+  login: z.string().optional(),
 };
 
 const reservation = {
@@ -60,6 +62,8 @@ const entrySchema = z.discriminatedUnion("type", [
     ...common,
     account: z.string(),
     ...quotaReadingSchema.shape,
+    /** The agent was found to be on a plan. */
+    plan: z.boolean().optional(),
   }),
   z.object({ type: z.literal("clear"), ...common, account: z.string() }),
   z.object({

@@ -5,9 +5,13 @@ import type { Entry } from "./entries.ts";
 /** How long after its last entry a writer's repeated entries are still recognised, at least. */
 const WRITER_MEMORY_MS = 3_600_000;
 
+/** Rises whenever the fold comes to keep something new. */
+const REVISION = 2;
+
 type LastWrite = [seq: number, at: number];
 
 interface Checkpoint {
+  readonly revision: number;
   readonly savedAt: number;
   readonly cursor: string | undefined;
   readonly books: [string, SavedBook][];
@@ -33,11 +37,12 @@ export class Fold {
     }
   }
 
-  /** A checkpoint is only a cache. One that is damaged, or made by a clock that ran ahead, is ignored. */
+  /** A checkpoint is only a cache. One that is damaged, outdated or from the future is ignored. */
   static restore(windowMs: number, checkpoint: string | undefined, now: number): Fold {
     try {
       const saved = JSON.parse(checkpoint ?? "null") as Checkpoint | null;
-      return new Fold(windowMs, saved && saved.savedAt < now + 60_000 ? saved : undefined);
+      const isUsable = saved?.revision === REVISION && saved.savedAt < now + 60_000;
+      return new Fold(windowMs, isUsable ? saved : undefined);
     } catch {
       return new Fold(windowMs);
     }
@@ -68,6 +73,7 @@ export class Fold {
       if (at <= floor) this.#writers.delete(writer);
     }
     const checkpoint: Checkpoint = {
+      revision: REVISION,
       savedAt: now,
       cursor: this.cursor,
       books: [...this.#books].map(([agent, book]) => [agent, book.advance(now).compact()]),

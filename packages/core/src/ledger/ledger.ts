@@ -4,7 +4,7 @@ import { parseEntry } from "./entries.ts";
 import { importUsage, type UsageReader } from "./import-usage.ts";
 import { memoryStore } from "./memory-store.ts";
 import { closedLedger, Replica } from "./replica.ts";
-import { accountOf, hasRoom, type LedgerAgent, seriesOf, snapshotOf } from "./report.ts";
+import { hasRoom, type LedgerAgent, payerOf, seriesOf, snapshotOf } from "./report.ts";
 import { Lease, modelName, type Reservation } from "./reservation.ts";
 import {
   type AttemptRecord,
@@ -66,13 +66,25 @@ export class Ledger {
 
   /**
    * Takes one request of the agent's configured limits, or resolves to undefined if one is used up.
-   * Holds and vendor windows are the router's business.
+   * Holds and vendor windows are the caller's business: `admits` sees the quota as it is at the
+   * reservation's place in the log, so that of several processes only those that fit get in.
    */
-  async reserve(agent: LedgerAgent): Promise<Reservation | undefined> {
+  async reserve(
+    agent: LedgerAgent,
+    admits?: (quota: QuotaSnapshot) => boolean,
+  ): Promise<Reservation | undefined> {
+    const replica = this.#replica;
+    const fits = (): boolean => {
+      const book = replica.book(agent.agent);
+      return (
+        hasRoom(book, agent) &&
+        (admits?.(snapshotOf(book, agent, replica.now(), replica.skew)) ?? true)
+      );
+    };
     // A loser counts until its release lands, and may have kept others out meanwhile. So it looks
     // again afterwards: the last one to leave finds any room that is left.
-    while (hasRoom((await this.#synced()).book(agent.agent), agent)) {
-      const reservation = await this.#compete(agent);
+    for (await this.#synced(); fits(); await this.#synced()) {
+      const reservation = await this.#compete(agent, fits);
       if (reservation) return reservation;
     }
     return undefined;
@@ -86,7 +98,7 @@ export class Ledger {
       type: "hold",
       ts: at + skew,
       agent: agent.agent,
-      account: accountOf(agent),
+      ...payerOf(agent),
       kind: hold.kind,
       until: hold.until + skew,
       model: modelName(hold.model),
@@ -95,11 +107,11 @@ export class Ledger {
   }
 
   /** Records what the vendor reports. A reading with room ends the quota holds that it covers. */
-  async observe(agent: LedgerAgent, { windows, overage }: QuotaReading): Promise<void> {
+  async observe(agent: LedgerAgent, { windows, overage, billing }: QuotaReading): Promise<void> {
     if (this.#closing) return;
     const replica = this.#replica;
     const at = this.#now();
-    const account = accountOf(agent);
+    const payer = payerOf(agent);
     const reading = {
       windows: windows
         .filter(({ usedFraction }) => Number.isFinite(usedFraction))
@@ -110,10 +122,11 @@ export class Ledger {
           model,
         })),
       overage,
+      billing,
     };
     const isOldNews = (): boolean =>
       !replica.hasBacklog &&
-      repeats(replica.book(agent.agent).standing(account), reading, at + replica.skew);
+      repeats(replica.book(agent.agent).logins.read(payer), reading, at + replica.skew);
     if (isOldNews()) {
       // Another process may have written a hold that this reading ends.
       await replica.trySync();
@@ -123,9 +136,16 @@ export class Ledger {
       type: "reading",
       ts: at + skew,
       agent: agent.agent,
-      account,
+      ...payer,
       ...reading,
     }));
+  }
+
+  /** Remembers that the agent is on a plan, so that a lapsed login is never taken for having none. */
+  async notePlan(agent: LedgerAgent): Promise<void> {
+    if (this.#closing) return;
+    const entry = { type: "reading", agent: agent.agent, ...payerOf(agent), plan: true } as const;
+    await this.#replica.write((skew) => ({ ...entry, ts: this.#now() + skew, windows: [] }));
   }
 
   /** Ends the agents' holds and forgets their spent vendor windows. Counted use stays. */
@@ -133,7 +153,7 @@ export class Ledger {
     const replica = await this.#synced();
     const ts = replica.now();
     for (const agent of agents) {
-      replica.add(() => ({ type: "clear", ts, agent: agent.agent, account: accountOf(agent) }));
+      replica.add(() => ({ type: "clear", ts, agent: agent.agent, ...payerOf(agent) }));
     }
     await replica.sync();
   }
@@ -195,14 +215,14 @@ export class Ledger {
   }
 
   /** Appends a reservation, and keeps it if the entries before it leave room. */
-  async #compete(agent: LedgerAgent): Promise<Reservation | undefined> {
+  async #compete(agent: LedgerAgent, fits: () => boolean): Promise<Reservation | undefined> {
     this.#requireOpen();
     const replica = this.#replica;
     const id = `${replica.writer}.${++this.#reservations}`;
     const requestedModel = modelName(agent.model);
-    const subject = { agent: agent.agent, id, account: accountOf(agent), requestedModel };
+    const subject = { agent: agent.agent, id, ...payerOf(agent), requestedModel };
     let admitted: boolean | undefined;
-    this.#judges.set(id, () => (admitted ??= hasRoom(replica.book(agent.agent), agent)));
+    this.#judges.set(id, () => (admitted ??= fits()));
     const lease = new Lease(replica, subject, this.#now, () => this.#leases.delete(id));
     this.#leases.set(id, lease);
     try {

@@ -1,6 +1,7 @@
 // Turns an agent's book into what callers see, on this machine's clock.
 import type { AgentBook } from "./agent-book.ts";
 import { digest, localAccount } from "./identity.ts";
+import type { Payer } from "./logins.ts";
 import type { QuotaSnapshot, QuotaWindow, UsageHistory } from "./snapshot.ts";
 import { restraintsOf } from "./standing.ts";
 
@@ -9,6 +10,8 @@ export interface LedgerAgent {
   readonly agent: string;
   /** Whose vendor windows and holds apply. The default is this machine's login. */
   readonly account?: string;
+  /** Tells one login of the account from another. Only its hash is stored. */
+  readonly login?: string;
   readonly limits?: { readonly tokens?: number; readonly requests?: number };
   /** The model that the request would use. Undefined means the agent's default. */
   readonly model?: string;
@@ -16,8 +19,8 @@ export interface LedgerAgent {
 
 const MEASURES = ["tokens", "requests"] as const;
 
-export function accountOf({ account }: LedgerAgent): string {
-  return digest(account ?? localAccount());
+export function payerOf({ account = localAccount(), login }: LedgerAgent): Payer {
+  return { account: digest(account), login: login === undefined ? undefined : digest(login) };
 }
 
 /** Whether the configured limits allow one more attempt. */
@@ -32,7 +35,8 @@ export function snapshotOf(
   now: number,
   skew: number,
 ): QuotaSnapshot {
-  const standing = book.standing(accountOf(agent));
+  const payer = payerOf(agent);
+  const standing = book.logins.read(payer);
   const vendor = restraintsOf(standing, agent.model, now);
   const configured = configuredWindows(book, agent, now, skew);
   const used = [...vendor.used, ...configured.map(({ usedFraction }) => usedFraction)];
@@ -67,6 +71,11 @@ export function snapshotOf(
     headroom: used.length > 0 ? Math.max(0, 1 - Math.max(...used)) : null,
     exhausted: vendor.exhausted || !hasRoom(book, agent),
     overage: standing.overage && vendor.spentUntil !== undefined,
+    overageEnabled: standing.overage,
+    billing: standing.billing,
+    hadPlan: book.hadPlan,
+    heardAt: standing.heardAt && standing.heardAt - skew,
+    running: book.runningOn(payer),
     resetsAt: returns.length > 0 ? Math.max(...returns) : null,
     coolingUntil: hold?.until ?? null,
     hold,

@@ -38,7 +38,7 @@ export interface Reservation {
   release(): Promise<void>;
 }
 
-type Subject = Pick<EntryOf<"reserve">, "id" | "agent" | "account" | "requestedModel">;
+type Subject = Pick<EntryOf<"reserve">, "id" | "agent" | "account" | "login" | "requestedModel">;
 
 /** A reservation that renews itself. Making one queues its first entry. */
 export class Lease implements Reservation {

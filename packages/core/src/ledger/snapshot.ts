@@ -17,7 +17,7 @@ export type Hold = z.infer<typeof holdSchema>;
 
 /** Whether a hold of this kind only moves an agent to the back of the line. */
 export function onlySteers(kind: FailureKind): boolean {
-  return kind === "rate_limit" || kind === "overloaded";
+  return kind === "rate_limit" || kind === "overloaded" || kind === "unreachable";
 }
 
 export const quotaWindowSchema = z.object({
@@ -46,6 +46,16 @@ export const quotaSnapshotSchema = z.object({
   exhausted: z.boolean(),
   /** True while a vendor window is spent and further use is billed per token. */
   overage: z.boolean(),
+  /** Whether use would go on past a spent window, billed per token. */
+  overageEnabled: z.boolean().optional(),
+  /** How the vendor's readings say that this login pays. */
+  billing: billingSchema.optional(),
+  /** Whether the agent has ever been seen on a plan. */
+  hadPlan: z.boolean().optional(),
+  /** When the vendor last gave a reading, or else first gave an answer. */
+  heardAt: z.number().optional(),
+  /** The attempts that are under way on this login, in every process. */
+  running: z.number().optional(),
   /** When an agent that is exhausted or on overage has room again; else when its oldest use lapses. */
   resetsAt: z.number().nullable(),
   coolingUntil: z.number().nullable(),

@@ -1,5 +1,5 @@
 // What a vendor has said about one account: its plan windows, and the holds that failures led to.
-import type { QuotaReading } from "../adapter/events.ts";
+import type { Billing, QuotaReading } from "../adapter/events.ts";
 import type { EntryOf } from "./entries.ts";
 import { type Hold, onlySteers } from "./snapshot.ts";
 
@@ -28,6 +28,11 @@ export interface Standing {
   windows: StoredWindow[];
   /** Whether use goes on past a spent window, billed per token. */
   overage: boolean;
+  billing?: Billing;
+  /** The time of the latest reading, or with none of the first success. */
+  heardAt?: number;
+  /** The model that last answered a request which named none. */
+  defaultModel?: string;
 }
 
 /** A standing as it bears on one model at one moment. */
@@ -56,6 +61,8 @@ export function addHold(standing: Standing, hold: Omit<EntryOf<"hold">, "type" |
 
 export function addReading(standing: Standing, reading: QuotaReading, at: number): void {
   standing.overage = reading.overage ?? standing.overage;
+  standing.billing = billingOf(reading) ?? standing.billing;
+  standing.heardAt = at;
   for (const window of reading.windows) {
     const earlier = standing.windows.findIndex(({ name }) => name === window.name);
     const stored = {
@@ -70,6 +77,11 @@ export function addReading(standing: Standing, reading: QuotaReading, at: number
   standing.holds = standing.holds.filter((hold) => !heals(standing, reading, at, hold));
 }
 
+/** Who pays, as far as a reading tells. Only a plan has windows. */
+export function billingOf({ billing, windows }: QuotaReading): Billing | undefined {
+  return billing ?? (windows.length > 0 ? "subscription" : undefined);
+}
+
 /** Whether a reading tells nothing that is not already known. */
 export function repeats(standing: Standing, reading: QuotaReading, now: number): boolean {
   const isKnown = (window: QuotaReading["windows"][number]): boolean =>
@@ -81,7 +93,9 @@ export function repeats(standing: Standing, reading: QuotaReading, now: number):
         now - at < FRESH_MS,
     );
   return (
+    now - (standing.heardAt ?? -Infinity) < FRESH_MS &&
     (reading.overage ?? standing.overage) === standing.overage &&
+    (billingOf(reading) ?? standing.billing) === standing.billing &&
     // A spent window is always written, as a success would otherwise seem to disprove it.
     reading.windows.every((window) => isKnown(window) && !isSpent(window)) &&
     !standing.holds.some((hold) => heals(standing, reading, now, hold))
@@ -121,7 +135,9 @@ export function restraintsOf(
   now: number,
 ): Restraints {
   const windows = standing.windows.filter(({ until }) => until > now);
-  const binding = windows.filter((window) => binds(window, model));
+  const binding = windows.filter(
+    (window) => binds(window, model) || (model === undefined && mayBillDefault(standing, window)),
+  );
   const spent = binding.filter(isSpent);
   const spentUntil = spent.length > 0 ? Math.max(...spent.map(({ until }) => until)) : undefined;
   const holds = standing.holds
@@ -167,6 +183,11 @@ function binds(limit: Pick<Limit, "model" | "bindsDefault">, model: string | und
   if (limit.model === undefined) return true;
   if (model === undefined) return limit.bindsDefault === true;
   return model.toLowerCase().includes(limit.model.toLowerCase());
+}
+
+/** Where a wrong guess is a bill, a model's window binds the default unless that is another model. */
+function mayBillDefault({ overage, defaultModel }: Standing, window: StoredWindow): boolean {
+  return overage && (defaultModel === undefined || binds(window, defaultModel));
 }
 
 /** Whether the reading speaks of the held models, and nothing known of them is spent. */

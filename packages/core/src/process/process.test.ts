@@ -48,7 +48,7 @@ test("a probe is made once for routing and every session, and again for other va
   await gateway.diagnose();
   await gateway.sessions.create({ agent: adapter.id, permissions: "deny-all" });
   await gateway.sessions.create({ agent: adapter.id, permissions: "approve-all" });
-  expect([pids.length, new Set(pids).size]).toEqual([5, 2]);
+  expect([pids.length, new Set(pids).size]).toEqual([6, 2]);
 });
 
 test.each(Object.entries(ESCAPES))(

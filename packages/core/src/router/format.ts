@@ -1,3 +1,5 @@
+import type { FailureKind } from "../adapter/failure.ts";
+
 const UNITS = [
   ["d", 86_400],
   ["h", 3600],
@@ -28,4 +30,22 @@ export function formatTime(time: number, now: number): string {
 /** When something comes back: "in 2h 5m (14:05)". */
 export function formatReturn(time: number, now: number): string {
   return `in ${formatDuration(time - now)} (${formatTime(time, now)})`;
+}
+
+const FAILURE_NAMES: Partial<Record<FailureKind, string>> = {
+  quota: "out of quota",
+  rate_limit: "rate-limited",
+  billing: "billing problem",
+  auth: "login failed",
+  context: "context full",
+  truncated: "cut off",
+  timeout: "timed out",
+  permission: "not permitted",
+  budget: "budget spent",
+  other: "failed",
+};
+
+/** A kind of failure in a word or two: "out of quota". */
+export function formatFailureKind(kind: FailureKind): string {
+  return FAILURE_NAMES[kind] ?? kind.replaceAll("_", " ");
 }

@@ -1,5 +1,6 @@
 import type { FailureKind } from "../adapter/failure.ts";
 import { type Hold, onlySteers } from "../ledger/snapshot.ts";
+import { consentStep, mayPay } from "./consent.ts";
 import { formatReturn } from "./format.ts";
 import type { Candidate, RouteRequest } from "./route.ts";
 
@@ -16,6 +17,7 @@ const HOLD_REASONS: Partial<Record<FailureKind, string>> = {
   quota: "is out of quota",
   rate_limit: "is rate-limited",
   overloaded: "is overloaded",
+  unreachable: "cannot be reached",
   billing: "has a billing problem",
   auth: "could not log in",
 };
@@ -41,9 +43,9 @@ export function namedObstacle(candidate: Candidate, now: number): Obstacle | und
 export function autoObstacle(
   candidate: Candidate,
   request: RouteRequest,
-  anotherMayHavePlan: boolean,
+  candidates: readonly Candidate[],
 ): Obstacle | undefined {
-  const { id, billing, billingDoubt, quota, fault } = candidate;
+  const { id, billing, quota, fault } = candidate;
   const { now } = request;
   const setup = setupObstacle(candidate);
   if (setup) return setup;
@@ -52,17 +54,10 @@ export function autoObstacle(
   const tried = request.tried?.includes(id) ?? false;
   const hold = tried ? (quota.hold ?? undefined) : activeHold(candidate, now);
   const limit = quotaObstacle(candidate, hold, now, tried);
-  const chosen = candidate.meteredAllowed || request.prefer?.includes(id);
-  const consent = `prefer it, or set agents.${id}.billing to "api" or give it a limit`;
-
-  if (!chosen && billing === "api" && anotherMayHavePlan) {
-    return { kind: "unavailable", reason: `bills per token (${consent})` };
-  }
-  if (!chosen && billingDoubt !== undefined && anotherMayHavePlan) {
-    const reason = `did not say who pays (${oneLine(billingDoubt)}; try again, or prefer it)`;
-    return { kind: "unavailable", reason };
-  }
-  if (!chosen && (billing === "overage" || quota.overage)) {
+  const unpaid = billingObstacle(candidate, request, candidates);
+  if (unpaid) return { kind: "unavailable", reason: unpaid };
+  const isOverage = billing === "overage" || quota.overage;
+  if (isOverage && !mayPay("overage", candidate, request, candidates)) {
     const planReturns = quota.overage ? (quota.resetsAt ?? undefined) : undefined;
     if (limit && limit.until === undefined) return limit;
     const until = latest(planReturns, limit?.until);
@@ -72,6 +67,20 @@ export function autoObstacle(
   }
   if (limit) return limit;
   return tried ? { kind: "unavailable", reason: "has already failed in this turn" } : undefined;
+}
+
+/** Why the way in which an agent is paid for keeps it out of `auto`, and what would let it in. */
+export function billingObstacle(
+  candidate: Candidate,
+  request: Pick<RouteRequest, "agent" | "prefer">,
+  candidates: readonly Candidate[],
+): string | undefined {
+  const { id, billing, billingDoubt } = candidate;
+  if (billing === "overage" || mayPay(billing, candidate, request, candidates)) return undefined;
+  const step = `prefer it, or ${consentStep(id)}`;
+  if (billing === "api") return `bills per token (${step})`;
+  if (billingDoubt === undefined) return `does not say who pays (${step})`;
+  return `did not say who pays (${oneLine(billingDoubt)}; try again, or prefer it)`;
 }
 
 function setupObstacle({ id, ...candidate }: Candidate): Obstacle | undefined {

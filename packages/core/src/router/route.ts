@@ -32,8 +32,10 @@ export interface Candidate {
   readonly billing: Billing;
   /** Why its CLI failed to say how it is billed. It may then be on a plan, or billed per token. */
   readonly billingDoubt?: string;
-  /** Whether the user accepted per-token bills, with `billing: "api"` or a limit. */
+  /** What the user has said about per-token bills, with `allowMetered` or `billing: "api"`. */
   readonly meteredAllowed?: boolean;
+  /** True if the user added or enabled it by hand, so that it may run though nobody knows who pays. */
+  readonly addedByUser?: boolean;
   /** Why it cannot honour a restriction of this request, and what would change that. */
   readonly unsupported?: string;
   /** A failed login or start that this process saw lately. It keeps the agent out of `auto`. */

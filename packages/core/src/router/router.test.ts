@@ -8,6 +8,8 @@ const now = Date.UTC(2026, 2, 2, 9);
 const HOUR = 3_600_000;
 const idle = {
   usedTokens: 0,
+  tokenLimit: null,
+  requestLimit: null,
   usedRequests: 0,
   headroom: null,
   resetsAt: null,
@@ -57,7 +59,7 @@ describe("auto", () => {
     const spent = agent("plan", held("quota", 2));
     const metered = agent("key", {}, { billing: "api" });
     expect(route([spent, metered]).refusal.message).toMatch(
-      /key bills per token.*agents\.key\.billing/,
+      /key bills per token.*agents\.key\.allowMetered/,
     );
     expect(route([spent, metered], { prefer: ["key"] }).agent).toBe("key");
     expect(route([spent, { ...metered, meteredAllowed: true }]).agent).toBe("key");
@@ -160,7 +162,7 @@ test("auto picks a usable agent whenever there is one, and never any other", asy
           .filter(({ id, enabled, installed }) => enabled && installed && !tried.includes(id))
           .filter(({ quota }) => !quota.exhausted && !/quota|billing/.test(quota.hold?.kind))
           .filter(({ id, billing, meteredAllowed }) =>
-            hasPlan && /api|overage/.test(billing) ? meteredAllowed || prefer.includes(id) : true,
+            hasPlan && billing !== "subscription" ? meteredAllowed || prefer.includes(id) : true,
           );
         const result = route(all, { prefer, tried });
         expect(order(all, { prefer, tried }).sort()).toEqual(usable.map(({ id }) => id));

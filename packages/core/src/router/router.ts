@@ -44,12 +44,11 @@ export class Router {
     const considered = candidates.filter(
       ({ id, optIn }) => !optIn || id === request.current || request.prefer?.includes(id),
     );
-    const plans = candidates.filter(mayHavePlan);
+
     const eligible: Candidate[] = [];
     const blocked: Blocked[] = [];
     for (const candidate of considered) {
-      const anotherMayHavePlan = plans.some((other) => other !== candidate);
-      const obstacle = autoObstacle(candidate, request, anotherMayHavePlan);
+      const obstacle = autoObstacle(candidate, request, candidates);
       if (obstacle) blocked.push({ ...obstacle, candidate });
       else eligible.push(candidate);
     }
@@ -68,11 +67,6 @@ export class Router {
     if (order[0]) return { agent: order[0].id, routedBy: "auto", verdicts };
     return { agent: null, routedBy: "auto", verdicts, refusal: refuse(blocked, request) };
   }
-}
-
-function mayHavePlan({ installed, billing, billingDoubt }: Candidate): boolean {
-  const isPlan = billing === "subscription" || billing === "overage";
-  return installed && (isPlan || billingDoubt !== undefined);
 }
 
 function routeNamed(request: RouteRequest, candidates: readonly Candidate[]): Route {

@@ -132,8 +132,7 @@ export async function planRun(
   const skill = name === undefined ? undefined : await skills.get(name);
   // A skill may come with a cloned repository, so its wishes must not opt in to per-token bills.
   const suggested = skill?.agents.filter((id) => fleet.adapters.some((known) => known.id === id));
-  const timeoutSeconds =
-    options.timeoutSeconds ?? skill?.timeoutSeconds ?? fleet.settings.timeoutSeconds;
+  const { timeoutSeconds = skill?.timeoutSeconds ?? fleet.settings.timeoutSeconds } = options;
 
   const plan = await planSession(from, { ...options, timeoutSeconds, mode: "oneshot" }, true);
   return {

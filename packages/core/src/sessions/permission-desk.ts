@@ -31,7 +31,7 @@ const REMEMBERED_REQUESTS = 1000;
 /** A request that has been put to someone. */
 export interface Petition {
   request: PermissionRequest;
-  answers?: string[][];
+
   readonly turn: LiveTurn;
   readonly approver: Approver;
   /** The mode that a subagent must have to allow it. */
@@ -82,11 +82,11 @@ export class PermissionDesk {
     if (standing === false) return deny("caller", "the user has refused it for this session");
 
     const approver = findApprover(session, needed);
-    if (!approver) {
+    const denyUnasked = (why: string): PermissionAnswer => {
       const remedy = verdict
         ? "the permission policy requires it"
         : `permissions ${needed} would allow it`;
-      const answer = deny("unattended", `nobody could be asked, and ${remedy}`);
+      const answer = deny("unattended", `${why}, and ${remedy}`);
       const { isolation } = session.info.settings;
       const rule =
         isolation?.nonInteractivePermissions ?? session.settings.nonInteractivePermissions;
@@ -94,15 +94,22 @@ export class PermissionDesk {
         turn.stop({ kind: "permission", message: answer.message });
       }
       return answer;
-    }
+    };
+    if (!approver) return denyUnasked("nobody could be asked");
 
     const shown = shownAction(action, session);
-    const { state, outcome } = (await this.#put(turn, shown, asker, approver, needed)).request;
+    const { state, outcome, reason, unanswered, resolvedBy } = (
+      await this.#put(turn, shown, asker, approver, needed)
+    ).request;
     if (state === "cancelled") return { allowed: false, message: "The turn was stopped." };
     if (state === "expired") return deny("expired", "nobody answered in time");
+    if (unanswered) return denyUnasked(unanswered);
     const allowed = isGrant(outcome);
     if (outcome?.endsWith("_always")) session.standingAnswers.set(key, allowed);
-    return allowed ? { allowed } : deny("caller", "the user refused");
+    if (allowed) return { allowed };
+    const isAgent = resolvedBy !== undefined || session.caller.options.callerIsAgent;
+    const who = isAgent ? "the caller" : "the user";
+    return deny("caller", reason ? `${who} refused, and said: ${reason}` : `${who} refused`);
   }
 
   async askUser(
@@ -114,7 +121,7 @@ export class PermissionDesk {
     const action = { kind: "other", name: "question", title, questions: [...questions] } as const;
     const mayAsk = turn.owner.info.settings.permissions !== "deny-all" && !asker.signal.aborted;
     const approver = mayAsk ? findApprover(turn.owner, "deny-all") : undefined;
-    return approver && (await this.#put(turn, action, asker, approver, "deny-all")).answers;
+    return approver && (await this.#put(turn, action, asker, approver, "deny-all")).request.answers;
   }
 
   respond(
@@ -138,7 +145,7 @@ export class PermissionDesk {
     }
 
     const checked = parseInput(permissionDecisionSchema, decision);
-    if (typeof checked === "object" && !petition.request.questions) {
+    if (typeof checked === "object" && "answers" in checked && !petition.request.questions) {
       throw new StitchworkError("INVALID_ARGUMENT", "It asks no question. Allow or reject it.");
     }
     const outcome = outcomeOf(checked);
@@ -147,8 +154,7 @@ export class PermissionDesk {
       const message = `Allowing this takes permissions ${petition.needed}. Reject it, or leave it to a caller further up.`;
       throw new StitchworkError("UNAUTHORIZED", message);
     }
-    if (typeof checked === "object") petition.answers = checked.answers;
-    petition.settle({ state: "resolved", outcome, resolvedBy: by?.id });
+    petition.settle({ ...detailsOf(checked), state: "resolved", outcome, resolvedBy: by?.id });
     if (outcome === "cancel") {
       petition.turn.cancel("A permission request was answered with cancel.");
     }
@@ -205,7 +211,11 @@ export class PermissionDesk {
     } catch (error) {
       if (signal.aborted) return;
       petition.turn.warn(`onPermission failed, so the request was denied: ${messageOf(error)}`);
-      petition.settle({ state: "resolved", outcome: "reject_once" });
+      petition.settle({
+        state: "resolved",
+        outcome: "reject_once",
+        unanswered: "onPermission failed",
+      });
     }
   }
 
@@ -227,7 +237,13 @@ export class PermissionDesk {
 
 function outcomeOf(decision: PermissionDecision): PermissionOutcome {
   if (typeof decision === "string") return decision;
-  return decision ? "allow_once" : "reject_once";
+  const isYes = typeof decision === "boolean" ? decision : "answers" in decision;
+  return isYes ? "allow_once" : "reject_once";
+}
+
+function detailsOf(decision: PermissionDecision): Partial<PermissionRequest> {
+  if (typeof decision !== "object") return {};
+  return "refuse" in decision ? { reason: decision.refuse } : decision;
 }
 
 function isGrant(outcome: PermissionOutcome | undefined): boolean {

@@ -105,6 +105,12 @@ export const permissionRequestSchema = z.object({
   questions: z.array(questionSchema).optional(),
   state: z.enum(["pending", "resolved", "expired", "cancelled"]),
   outcome: permissionOutcomeSchema.optional(),
+  /** The choices that were made for each question. */
+  answers: z.array(z.array(z.string())).optional(),
+  /** The reason that was given with a refusal. */
+  reason: z.string().optional(),
+  /** What kept it from being put to anyone. */
+  unanswered: z.string().optional(),
   /** The session that answered, if one did. */
   resolvedBy: z.string().optional(),
   requestedAt: z.number(),
@@ -119,9 +125,13 @@ export const permissionDecisionSchema = z.union([
   z.boolean(),
   permissionOutcomeSchema,
   z.strictObject({ answers: z.array(z.array(z.string())) }),
+  /** Refuses once, and tells the agent why. */
+  z.strictObject({ refuse: z.string().max(10_000) }),
+  /** Refuses because nobody could be asked, and says what was in the way. */
+  z.strictObject({ unanswered: z.string().max(1000) }),
 ]);
 
-/** Yes or no, an outcome, or for questions the choices made for each. */
+/** Yes or no, an outcome, a refusal with its reason, or for questions the choices made for each. */
 export type PermissionDecision = z.infer<typeof permissionDecisionSchema>;
 
 /** Decides what the mode does not approve. `signal` aborts once the request needs no answer. */

@@ -70,8 +70,8 @@ export const sessionSettingsSchema = z.strictObject({
   isolation: isolationSchema.optional(),
   /** The most tokens that the session and all its subagents may use. */
   budget: z.number().positive().optional(),
-  /** The most active time for one attempt. */
-  timeoutSeconds: secondsSchema.optional(),
+  /** The most active time for one attempt, or null for no limit. */
+  timeoutSeconds: secondsSchema.nullable().optional(),
   waitForQuota: z.boolean().optional(),
 });
 

@@ -1,18 +1,13 @@
-import type { Ajv } from "ajv";
 import * as z from "zod";
 
 import type { JsonSchema } from "../adapter/settings.ts";
 import { messageOf, StitchworkError } from "../errors.ts";
+import { compileJsonSchema } from "./json-schema.ts";
 import type { OutputSchema } from "./request.ts";
 
 const MAX_SCHEMA_DEPTH = 64;
 const MAX_SCHEMA_LENGTH = 256 * 1024;
 const MAX_PROBLEM_LENGTH = 2000;
-
-const AJV_OPTIONS = { strict: false, allErrors: true, logger: false } as const;
-
-/** One for each dialect, kept because compiling its meta-schema takes longer than a warm run. */
-const schemaCheckers = new Map<unknown, Pick<Ajv, "validateSchema">>();
 
 /** Turns an answer into data, or says what is wrong with it. */
 export type AnswerCheck = (answer: string) => Promise<{ data: unknown } | { problem: string }>;
@@ -94,20 +89,12 @@ function zodValidator(schema: z.ZodType): Validate {
   };
 }
 
-async function jsonSchemaValidator({ $schema, ...schema }: JsonSchema): Promise<Validate> {
-  const isOldDraft = typeof $schema === "string" && /draft-0|2019/.test($schema);
-  const loaded = await (isOldDraft ? import("ajv/dist/2019.js") : import("ajv/dist/2020.js"));
-  const Dialect = loaded.default.default;
-  const checker = schemaCheckers.get(Dialect) ?? new Dialect(AJV_OPTIONS);
-  schemaCheckers.set(Dialect, checker);
-  void checker.validateSchema(schema, true);
-
-  // Each schema has its own instance, so that none can refer to another's ids.
-  const ajv = new Dialect({ ...AJV_OPTIONS, validateSchema: false });
-  // With $async, ajv would return a promise, which always looks like a pass.
-  const validate = ajv.compile({ ...schema, $async: false });
-  return async (value) =>
-    validate(value) ? { data: value } : { problem: ajv.errorsText(validate.errors) };
+async function jsonSchemaValidator(schema: JsonSchema): Promise<Validate> {
+  const findProblem = await compileJsonSchema(schema);
+  return async (value) => {
+    const problem = findProblem(value);
+    return problem === undefined ? { data: value } : { problem };
+  };
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {

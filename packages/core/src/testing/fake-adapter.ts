@@ -60,6 +60,7 @@ export function fakeAdapter(options: FakeOptions = {}): FakeAdapter {
   } = options;
   const adapter: FakeAdapter = {
     id: "fake",
+    autoDetected: true,
     capabilities: {
       permissions: PERMISSION_MODES,
       model: true,

@@ -42,6 +42,8 @@ const FAILURES: Record<FailureKind, [code: string, retryable: boolean]> = {
   context: ["CONTEXT_EXCEEDED", false],
   other: ["RUNTIME", false],
   unavailable: ["AGENT_UNAVAILABLE", false],
+  unreachable: ["AGENT_UNAVAILABLE", true],
+  truncated: ["CONTEXT_EXCEEDED", false],
   timeout: ["TIMEOUT", true],
   cancelled: ["CANCELLED", false],
   interrupted: ["RUNTIME_FAILURE", true],

@@ -2,6 +2,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import {
   agentInfoSchema,
+  formatFailureKind,
   MAX_PROMPT_LENGTH,
   permissionModeSchema,
   quotaSnapshotSchema,
@@ -160,7 +161,7 @@ function textOf(result: RunResult): string {
     `${agent} (${result.routedBy})`,
     `${usage.estimated ? "~" : ""}${usage.totalTokens} tokens`,
     `${(result.durationMs / 1000).toFixed(1)} s`,
-    ...fallbacks.map((left) => `after ${left.agent} (${left.reason})`),
+    ...fallbacks.map((left) => `after ${left.agent} (${formatFailureKind(left.failure.kind)})`),
   ];
   const notes = [
     failure && `Failed: ${failure.message}`,
