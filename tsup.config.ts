@@ -31,10 +31,13 @@ const common: Options = {
 };
 
 const libraries = readdirSync("packages")
-  .filter((name) => name !== "cli")
+  .filter((name) => name !== "cli" && name !== "hub")
   .map((name): Options => ({
     ...common,
-    entry: [`packages/${name}/src/{index,contract/index,greeting,process/lines,testing/index}.ts`],
+    entry: [
+      `packages/${name}/src/{index,greeting,model/transcript}.ts`,
+      `packages/${name}/src/**/index.ts`,
+    ],
     outDir: `packages/${name}/dist`,
     external: [/^(?!packages\/)[^./]/],
     clean: true,

@@ -1,7 +1,7 @@
 // The real CLIs against an instant model: warm against cold and bare, failover, and memory.
 import { setTimeout as sleep } from "node:timers/promises";
 
-import type { Gateway, RunRequest } from "@stitchwork/core";
+import type { Gateway, RunOptions } from "@stitchwork/core";
 
 import { type AgentId, AGENTS, DIALECTS } from "../e2e/support/fleet.ts";
 import type { Dialect } from "../e2e/support/model-server.ts";
@@ -122,7 +122,7 @@ function withGateway<Result>(
   });
 }
 
-async function run(gateway: Gateway, request: RunRequest): Promise<void> {
+async function run(gateway: Gateway, request: RunOptions): Promise<void> {
   const { failure } = await gateway.run({ prompt: PROMPT, ...request });
   if (failure) throw new Error(failure.message);
 }

@@ -12,8 +12,8 @@ import {
   sqliteStore,
 } from "@stitchwork/core";
 import { fakeAdapter } from "@stitchwork/core/testing";
+import { workspaceOf } from "@stitchwork/hub";
 
-import { workspaceOf } from "../packages/cli/src/hub/workspace.ts";
 import type { User } from "./user.ts";
 
 const HOUR = 3_600_000;

@@ -103,5 +103,8 @@ function rowsOf(scenario: Scenario, sizes: Dimension["sizes"], times: Times[]): 
         : ratio <= NOISE.ratio || after - before <= NOISE.ms;
     return `${rounded(ratio)}x${met || BASELINES.includes(name) ? "" : ` ${MISSED}`}`;
   });
-  return [first, ["", ...rowAt(-1)], ["", `against ${labels.at(-2)}`, ...growths]];
+  const last = rowAt(-1);
+  const { SDK = 0, "Bare client": bare = 0 } = times.at(-1) ?? {};
+  if (SDK > bare * (scenario.mostOverBare ?? Infinity)) last[1] += ` ${MISSED}`;
+  return [first, ["", ...last], ["", `against ${labels.at(-2)}`, ...growths]];
 }

@@ -1,8 +1,9 @@
 // `stitchwork serve` and the hub over their life, with the echo agent.
-import { readHubRecord, workspaceOf } from "../packages/cli/src/hub/workspace.ts";
+import { readHubRecord, workspaceOf } from "@stitchwork/hub";
+
 import { type Figure, median, medianTime, type Table, tableOf, time, under } from "./figure.ts";
 import { McpClient } from "./mcp-client.ts";
-import { idleCpuPercent, type Message, mebibytesOf } from "./peer.ts";
+import { idleCpuPercent, mebibytesOf, type Message } from "./peer.ts";
 import { NODE, User } from "./user.ts";
 
 const TURNS = 10_000;

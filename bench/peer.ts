@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { splitLines } from "@stitchwork/core/lines";
+import { splitLines } from "@stitchwork/core/base";
 
 const SETTLE_MS = 15_000;
 const IDLE_MS = 20_000;

@@ -20,6 +20,8 @@ export interface Scenario {
   readonly trial: (door: Door, size: number) => Trial | undefined | Promise<Trial | undefined>;
   /** Whether the job itself grows with the size: everywhere, or through these doors. */
   readonly grows?: true | readonly DoorName[];
+  /** At the largest size, the most that the SDK may take, in times the bare client. */
+  readonly mostOverBare?: number;
   /** Whether each sample opens the door anew, with no hub running. */
   readonly cold?: boolean;
 }
@@ -60,8 +62,18 @@ export const DIMENSIONS: readonly Dimension[] = [
       { name: "Run, answer in one chunk", grows: true, trial: answer("run", oneChunk) },
       { name: "Run, answer in many chunks", grows: true, trial: answer("run", manyChunks) },
       { name: "Stream, answer in many chunks", grows: true, trial: answer("stream", manyChunks) },
-      { name: "Turn, answer in one chunk", grows: true, trial: answer("turn", oneChunk) },
-      { name: "Turn, answer in many chunks", grows: true, trial: answer("turn", manyChunks) },
+      {
+        name: "Turn, answer in one chunk",
+        grows: true,
+        mostOverBare: 2,
+        trial: answer("turn", oneChunk),
+      },
+      {
+        name: "Turn, answer in many chunks",
+        grows: true,
+        mostOverBare: 2,
+        trial: answer("turn", manyChunks),
+      },
     ],
   },
   {

@@ -22,6 +22,8 @@ const EXPLAINED_ERRORS = new RegExp(
   ].join("|"),
 );
 
+const LONG_TEXTS = /\/journal\.db\.files\/[^/]+\/texts$/;
+
 export const CHECKS: Record<string, (evidence: Evidence) => string[]> = {
   "every fault happened, and the work got done"(evidence) {
     const { jobs, wantedTurns } = evidence;
@@ -113,7 +115,9 @@ export const CHECKS: Record<string, (evidence: Evidence) => string[]> = {
   "no process is left": ({ processes }) => [...processes],
 
   "no temporary file is left": ({ traces }) =>
-    traces.map(({ name }) => name).filter((name) => !KEPT_FILES.test(basename(name))),
+    traces
+      .map(({ name }) => name)
+      .filter((name) => !KEPT_FILES.test(basename(name)) && !LONG_TEXTS.test(name)),
 
   "memory is flat"(evidence) {
     const growth = heapGrowth(evidence);
@@ -127,7 +131,7 @@ export const CHECKS: Record<string, (evidence: Evidence) => string[]> = {
   "no prompt or secret is in the ledger or a log": ({ traces }) =>
     traces.flatMap(({ name, hasPrompt, hasSecret }) => [
       ...when(hasSecret, `${name} holds the secret.`),
-      ...when(hasPrompt && !basename(name).startsWith("journal.db"), `${name} holds a prompt.`),
+      ...when(hasPrompt && !name.includes("/journal.db"), `${name} holds a prompt.`),
     ]),
 
   "nothing broke by itself"({ errors, hubLog, strikes, clientRestarts }) {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { messageOf } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 
 import type { Door } from "./door.ts";
 import { openHttpDoor } from "./http-door.ts";

@@ -2,7 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 
-import { loadSqlite, sqliteJournal, type TurnInfo } from "@stitchwork/core";
+import { sqliteJournal, type TurnInfo } from "@stitchwork/core";
+import { loadSqlite } from "@stitchwork/core/base";
 
 import type { Entry } from "../packages/core/src/ledger/entries.ts";
 import type { Heard } from "./signs.ts";

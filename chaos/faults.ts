@@ -1,7 +1,7 @@
 // The faults that come from outside. Limits and an agent's garbage come with the tasks.
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { loadSqlite } from "@stitchwork/core";
+import { loadSqlite } from "@stitchwork/core/base";
 
 import type { Client } from "./client.ts";
 import { Dice } from "./dice.ts";

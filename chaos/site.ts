@@ -2,8 +2,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
+import { readHubRecord, type Workspace, workspaceOf } from "@stitchwork/hub";
+
 import { createSandbox, type Sandbox } from "../e2e/support/sandbox.ts";
-import { readHubRecord, type Workspace, workspaceOf } from "../packages/cli/src/hub/workspace.ts";
 
 /** In every client's environment. */
 export const SECRET = "sk-chaos-7c1d09e4b2";

@@ -1,4 +1,3 @@
-// The generic ACP adapter, on a real agent that it has no special knowledge of.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -8,6 +7,8 @@ import { describe, expect, test } from "vitest";
 
 import { qwenDialect } from "./support/models/qwen.ts";
 import { sharedAgent } from "./support/single-agent.ts";
+// The generic ACP adapter, on a real agent that it has no special knowledge of.
+import { recall } from "./support/steps.ts";
 
 const plain = acp({ id: "plain", command: "qwen", args: ["--acp"] });
 const qwen = acpPresets().find(({ id }) => id === "qwen");
@@ -81,10 +82,12 @@ test("the preset counts exact usage, and keeps an untrusted project's config off
 describe("the adapter suite", () => {
   testAdapter({
     test,
+    cannot: { count: "It reports no usage in the protocol's own field." },
     setUp() {
       const cwd = sandbox.project();
       const replies = {
         echo: [],
+        recall,
         write: [{ type: "write", path: join(cwd, "hello.txt"), content: "hello\n" }],
         hang: { type: "hang" },
         limit: { type: "error", error: "usage-limit" },

@@ -1,4 +1,3 @@
-// What every built-in agent does alike, on the real CLIs.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -19,6 +18,8 @@ import * as z from "zod";
 
 import { ADAPTERS, AGENTS, DIALECTS, optionsFor, startHost } from "./support/fleet.ts";
 import { createSandbox } from "./support/sandbox.ts";
+// What every built-in agent does alike, on the real CLIs.
+import { recall } from "./support/steps.ts";
 
 const WRITE = { type: "write", path: "hello.txt", content: "hello\n" } as const;
 const SLEEP = { type: "shell", command: "sleep 987" } as const;
@@ -380,6 +381,7 @@ describe.each(AGENTS)("%s", (agent) => {
   describe("the adapter suite", () => {
     const replies = {
       echo: [],
+      recall,
       write: [WRITE],
       hang: { type: "hang" },
       limit: { type: "error", error: "usage-limit" },

@@ -175,14 +175,17 @@ test("a cancel stops the command, keeps the tokens, and leaves the session usabl
   const turn = session.send("Go");
   await vi.waitFor(() => expect(sandbox.processes()).toContain("tail -f /dev/null"), PATIENCE);
   const pids = sandbox.pids((command) => command.includes("stream-json"));
-  await session.steer("Never sent");
+  await session.steer("Not yet read");
   await turn.cancel();
   expect((await turn.result).usage).toMatchObject({ totalTokens: 120, estimated: false });
   await vi.waitFor(() => expect(sandbox.processes()).not.toContain("tail -f /dev/null"), PATIENCE);
 
   model.reset();
   const next = await session.send("Again").result;
-  expect(next).toMatchObject({ output: "claude says: Again", usage: { totalTokens: 120 } });
+  expect(next).toMatchObject({
+    output: expect.stringMatching(/Not yet read\n\nAgain$/),
+    usage: { totalTokens: 120 },
+  });
   expect(sandbox.pids((command) => command.includes("stream-json"))).toEqual(pids);
 });
 
@@ -276,7 +279,7 @@ describe("billing", () => {
       (await run({}, another({ env, agents: { claude: { billing } } }))).failure?.message;
     expect(await failure("api")).toContain("no API key");
     rmSync(join(sandbox.home, ".claude/.credentials.json"));
-    expect(await failure("subscription", env)).toContain("not on a Claude plan");
+    expect(await failure("subscription", env)).toContain("not on a plan");
     expect(await failure("auto")).toContain("claude auth login");
     expect(model.requests).toEqual([]);
   });

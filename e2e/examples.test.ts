@@ -1,4 +1,3 @@
-// Each example runs as the program that it is, on the real CLIs.
 import { once } from "node:events";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -11,6 +10,8 @@ import { DIALECTS } from "./support/fleet.ts";
 import { eventually, startProgram } from "./support/program.ts";
 import { startRedis } from "./support/redis.ts";
 import { createSandbox } from "./support/sandbox.ts";
+// Each example runs as the program that it is, on the real CLIs.
+import { recall } from "./support/steps.ts";
 
 const EXAMPLES = join(import.meta.dirname, "../examples");
 const LIMIT = { type: "error", error: "usage-limit" } as const;
@@ -89,6 +90,7 @@ test("the HTTP app, mounted in another server", async () => {
 describe("a third party's adapter", () => {
   const replies = {
     echo: [],
+    recall,
     write: [{ type: "write", path: "hello.txt", content: "hello\n" }],
     hang: { type: "hang" },
     limit: LIMIT,
@@ -96,6 +98,7 @@ describe("a third party's adapter", () => {
 
   testAdapter({
     test,
+    cannot: { ask: "codex exec takes its mode as a flag.", count: "The example reads plain text." },
     async setUp() {
       const user = await newUser(["codex"]);
       const server = user.model("codex");

@@ -27,7 +27,7 @@ async function say(page, text) {
   await page.keyboard.press("Enter");
 }
 
-test("the table shows gauges, holds, dimmed limbs, use and attempts, under a prefix", async () => {
+test("the table shows gauges, holds, dimmed cards, use and attempts, under a prefix", async () => {
   const resetsAt = Date.now() + 7_230_000;
   const windows = Object.entries({ plenty: 0.7, low: 0.71, last: 0.91 }).map(
     ([name, usedFraction]) => ({ name, usedFraction, resetsAt }),
@@ -48,32 +48,32 @@ test("the table shows gauges, holds, dimmed limbs, use and attempts, under a pre
   const rig = await start({ prefix: "/tools/lab", adapters, agents: { off: { enabled: false } } });
   const page = await open(rig);
   expect(page.url()).toBe(`${rig.url}/`);
-  const limb = (name) => page.getByRole("article", { name });
+  const card = (name) => page.getByRole("article", { name });
 
-  await see(limb("fresh"), "vendor, just now");
-  await see(limb("fresh"), /resets in (2h|1h 59m)/);
-  const tones = await limb("fresh")
+  await see(card("fresh"), "vendor, just now");
+  await see(card("fresh"), /resets in (2h|1h 59m)/);
+  const tones = await card("fresh")
     .locator(".gauge")
     .evaluateAll((gauges) => gauges.map((it) => it.className));
   expect(tones).toEqual(["gauge good", "gauge warn", "gauge bad"]);
-  await see(limb("spent"), "unknown");
+  await see(card("spent"), "unknown");
   await see(page.locator(".dimmed"), "not installed");
   await see(page.locator(".dimmed"), "agents.off.enabled");
 
   await rig.gateway.run({ prompt: "hello", prefer: ["spent"] });
-  await see(limb("spent"), "Stitches healing");
+  await see(card("spent"), "Stitches healing");
   await see(page.getByRole("row", { name: /fresh.*failover.*~\d/ }), "done");
   await page
     .getByRole("img", { name: /[1-9]\d* tokens through the gateway, 7K outside/ })
     .waitFor();
-  const countdown = await limb("spent").getByRole("timer").textContent();
+  const countdown = await card("spent").getByRole("timer").textContent();
   await eventually(async () =>
-    expect(await limb("spent").getByRole("timer").textContent()).not.toBe(countdown),
+    expect(await card("spent").getByRole("timer").textContent()).not.toBe(countdown),
   );
   await expectAccessible(page);
 
   await button(page, "Clear the hold on spent").click();
-  await see(limb("spent"), "ready");
+  await see(card("spent"), "ready");
 });
 
 test("a launch runs, and is stopped by Cancel or by closing the tab", async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 
 import { opencode } from "@stitchwork/adapter-opencode";
-import { loadSqlite } from "@stitchwork/core";
+import { loadSqlite } from "@stitchwork/core/base";
 import { expect, onTestFinished, test } from "vitest";
 
 import { ccusageTotal } from "./support/ccusage-total.ts";

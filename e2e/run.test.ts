@@ -78,7 +78,7 @@ test("run --wait counts down, and continues the work once the hold is cleared", 
 
   const { code, stdout } = await terminal.ended;
   expect([code, stdout]).toEqual([0, expect.stringContaining("All done")]);
-  expect(model.requests.at(-1)?.prompt).toMatch(/Files changed:\n- hello\.txt/);
+  expect(model.requests.at(-1)?.prompt).toMatch(/added: hello\.txt/);
   expect(readFileSync(join(space.cwd, "hello.txt"), "utf8")).toBe("hello\n");
 });
 

@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
+import { workspaceOf } from "@stitchwork/hub";
 import { expect, onTestFinished, test, vi } from "vitest";
 
 import { startHub } from "../packages/cli/fixtures/journals.ts";
 import { ECHO_AGENT, MAIN, Workspace } from "../packages/cli/fixtures/workspace.ts";
-import { workspaceOf } from "../packages/cli/src/hub/workspace.ts";
 
 const PATIENCE = { timeout: 30_000, interval: 50 };
 const MODES =

@@ -4,6 +4,13 @@ import { dirname, join, posix, relative, sep } from "node:path";
 
 const TYPES = "dist/types";
 
+/** The file behind one of a package's entry points, as an import names it. */
+function sourceOf(name: string, subpath: string): string {
+  const manifest = readFileSync(join("packages", name, "package.json"), "utf8");
+  const { exports } = JSON.parse(manifest) as { exports: Record<string, Record<string, string>> };
+  return String(exports[`.${subpath}`]?.["@stitchwork/source"]).replace(/\.ts$/, ".js");
+}
+
 const files = readdirSync(TYPES, { recursive: true, withFileTypes: true })
   .filter((entry) => entry.isFile())
   .map((entry) => join(entry.parentPath, entry.name));
@@ -25,7 +32,7 @@ for (const file of files) {
   const local = readFileSync(file, "utf8").replaceAll(
     /(?<=from |import\()"@stitchwork\/([\w-]+)(\/\w+)?"/g,
     (_match, name: string, subpath: string = "") =>
-      `"./${posix.join(packages, name, "src", subpath, "index.js")}"`,
+      `"./${posix.join(packages, name, sourceOf(name, subpath))}"`,
   );
   writeFileSync(file, local);
 }

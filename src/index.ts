@@ -3,7 +3,7 @@ export { claude } from "@stitchwork/adapter-claude";
 export { codex } from "@stitchwork/adapter-codex";
 export { gemini } from "@stitchwork/adapter-gemini";
 export { opencode } from "@stitchwork/adapter-opencode";
-export { type ConfigFile, demoAgents, loadConfig, type LoadOptions } from "@stitchwork/config";
+export { type ConfigFile, loadConfig, type LoadOptions } from "@stitchwork/config";
 export * from "@stitchwork/core";
 
 export { createGateway } from "./create-gateway.ts";

@@ -9,13 +9,18 @@ const PACKAGE_IMPORT = /\b(?:from |import\(?\s*)"(?!node:)((?:@[\w-]+\/)?\w[\w.-
 /** The build puts the finished page in the place of this module. */
 const BUILD_ONLY = "bundle-page.ts";
 
+/** It gives types that no published declaration names. */
+const TYPES_ONLY = "@opencode-ai/sdk";
+
 const isOurs = (name) => name.startsWith("@stitchwork/");
 
 function importsOf(folder) {
   const sources = globSync("src/**/*.ts", { cwd: join(ROOT, folder) })
     .filter((file) => !file.endsWith(".test.ts") && !file.endsWith(BUILD_ONLY))
     .map((file) => readFileSync(join(ROOT, folder, file), "utf8"));
-  return sources.flatMap((source) => [...source.matchAll(PACKAGE_IMPORT)].map(([, name]) => name));
+  return sources
+    .flatMap((source) => [...source.matchAll(PACKAGE_IMPORT)].map(([, name]) => name))
+    .filter((name) => name !== TYPES_ONLY);
 }
 
 /** The umbrella holds a copy of our packages, and so needs what they need. */

@@ -46,6 +46,6 @@ test("the code in the docs type-checks", { timeout: 120_000 }, () => {
 });
 
 test("a wrong block is reported with its page and line", { timeout: 120_000 }, () => {
-  const page = '# Title\n\n```ts\nimport { nothing } from "@stitchwork/core/lines";\n```\n';
+  const page = '# Title\n\n```ts\nimport { nothing } from "@stitchwork/core/base";\n```\n';
   expect(typeErrors(modulesOf("page.md", page)).errors).toMatch(/^page\.md:4: .*'nothing'/);
 });

@@ -7,16 +7,9 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 
 import { parseConfig } from "../packages/config/src/read-file.ts";
-import {
-  classifyFailure,
-  Ledger,
-  memoryStore,
-  parseJsonObject,
-  RpcPeer,
-  shellAction,
-  splitLines,
-  splitShellScript,
-} from "../packages/core/src/index.ts";
+import { parseJsonObject, splitLines } from "../packages/core/src/base/lines.ts";
+import { classifyFailure, Ledger, memoryStore, RpcPeer } from "../packages/core/src/index.ts";
+import { shellAction, splitShellScript } from "../packages/core/src/kit/shell.ts";
 import { parseSkill } from "../packages/core/src/skills/parse.ts";
 
 const soup = (...pieces: string[]) =>

@@ -10,7 +10,7 @@ import { Translator as Claude } from "../packages/adapter-claude/src/translator.
 import { Translator as Codex } from "../packages/adapter-codex/src/translator.ts";
 import { HABITS } from "../packages/adapter-gemini/src/habits.ts";
 import { Translator as OpenCode } from "../packages/adapter-opencode/src/translator.ts";
-import { agentEventSchema } from "../packages/core/src/index.ts";
+import { agentEventSchema } from "../packages/core/src/model/schemas/agent-events.ts";
 
 function acp(habits) {
   const events = [];

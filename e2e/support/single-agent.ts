@@ -9,7 +9,7 @@ import {
   createGateway,
   type Gateway,
   type GatewayOptions,
-  type RunRequest,
+  type RunOptions,
   type RunResult,
 } from "@stitchwork/core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
@@ -24,7 +24,10 @@ export interface SingleAgent {
   readonly gateway: Gateway;
   /** Another gateway of the same user. Its `env` adds to the user's. */
   readonly another: (options?: Partial<GatewayOptions>) => Gateway;
-  readonly run: (request?: RunRequest, on?: Gateway) => Promise<RunResult>;
+  readonly run: (
+    request?: RunOptions & { readonly prompt?: string },
+    on?: Gateway,
+  ) => Promise<RunResult>;
   /** Adds text, or JSON, to a file: in the project, under `~/`, or by its full path. */
   readonly put: (file: string, content: string | object) => void;
   /** Runs any program as this user, by default in the project, and gives its stdout. */

@@ -12,7 +12,7 @@ import {
   type PermissionMode,
   projectFiles,
   projectFolders,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { type AcpAuth, authenticate } from "./auth.ts";
 import { connect, type Connection } from "./connection.ts";
@@ -45,6 +45,7 @@ const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"];
 export function acp(agent: AcpOptions): Adapter {
   const { command, projectConfig = [], instructionFiles = [], habits = {} } = agent;
   return {
+    specVersion: 1,
     id: agent.id,
     name: agent.name,
     help: agent.help,

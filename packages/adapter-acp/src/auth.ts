@@ -1,4 +1,4 @@
-import { agentError, type Environment } from "@stitchwork/core";
+import { agentError, type Environment } from "@stitchwork/core/adapter";
 
 import type { Connection } from "./connection.ts";
 

@@ -1,12 +1,12 @@
-import { agentError, type AgentProcess, RpcError, RpcPeer } from "@stitchwork/core";
+import type {
+  InitializeResponse,
+  RequestPermissionRequest,
+  SessionUpdate,
+} from "@agentclientprotocol/sdk/unstable";
+import { agentError, type AgentProcess, RpcError, RpcPeer } from "@stitchwork/core/adapter";
 
 import type { AcpHabits } from "./habits.ts";
-import {
-  type InitializeResponse,
-  type PermissionRequest,
-  PROTOCOL_VERSION,
-  type SessionUpdate,
-} from "./protocol.ts";
+import { PROTOCOL_VERSION } from "./protocol.ts";
 import { type AcpTurn, CANCELLED } from "./turn.ts";
 
 /** One agent process, after the handshake. */
@@ -36,7 +36,7 @@ export async function connect(process: AgentProcess, habits: AcpHabits): Promise
     onRequest(method, params) {
       const turn = turnFor(params);
       if (method === "session/request_permission") {
-        return turn?.onPermission(params as PermissionRequest) ?? CANCELLED;
+        return turn?.onPermission(params as RequestPermissionRequest) ?? CANCELLED;
       }
       const answer = habits.onRequest?.(method, params, turn?.context);
       if (answer === undefined) throw RpcError.methodNotFound(method);

@@ -1,9 +1,9 @@
-import type { Conversation, Prompt, TurnContext, TurnOutcome } from "@stitchwork/core";
+import type { ContentBlock, PromptResponse } from "@agentclientprotocol/sdk/unstable";
+import type { Conversation, Prompt, TurnContext, TurnOutcome } from "@stitchwork/core/adapter";
 
 import type { Connection } from "./connection.ts";
 import { failureOfError, failureOfStop } from "./failures.ts";
 import type { AcpHabits, Launch } from "./habits.ts";
-import type { ContentBlock, PromptResponse } from "./protocol.ts";
 import { canResume, type Session } from "./session.ts";
 import { AcpTurn } from "./turn.ts";
 

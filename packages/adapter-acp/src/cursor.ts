@@ -1,4 +1,4 @@
-import type { TurnContext } from "@stitchwork/core";
+import type { TurnContext } from "@stitchwork/core/adapter";
 
 import type { AcpOptions } from "./acp.ts";
 

@@ -1,4 +1,4 @@
-import { classifyFailure, type Failure, RpcError } from "@stitchwork/core";
+import { classifyFailure, type Failure, RpcError } from "@stitchwork/core/adapter";
 
 import { AUTH_REQUIRED } from "./protocol.ts";
 

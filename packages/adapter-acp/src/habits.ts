@@ -1,13 +1,18 @@
 import type {
+  InitializeResponse,
+  PromptResponse,
+  SessionUpdate,
+} from "@agentclientprotocol/sdk/unstable";
+import type {
   AgentEvent,
   ConversationOptions,
   Environment,
   Host,
   ToolAction,
   TurnContext,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
-import type { InitializeResponse, PromptResponse, SessionUpdate, ToolCall } from "./protocol.ts";
+import type { ToolCall } from "./protocol.ts";
 
 /** Where an agent departs from the protocol, or goes beyond it. */
 export interface AcpHabits {

@@ -1,4 +1,4 @@
-import type { Adapter } from "@stitchwork/core";
+import type { Adapter } from "@stitchwork/core/adapter";
 
 import { acp, type AcpOptions } from "./acp.ts";
 import type { AcpAuth } from "./auth.ts";

@@ -1,15 +1,15 @@
 import { parse } from "node:path";
 
+import type { Usage } from "@stitchwork/core";
 import {
   type ConversationOptions,
   type Host,
   readInstructions,
   supportFile,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { type AcpOptions, findUntrustedConfig } from "./acp.ts";
 import type { Launch } from "./habits.ts";
-import type { Usage } from "./protocol.ts";
 import { usageEvent } from "./turn.ts";
 
 const PROJECT_CONFIG = [".qwen/settings.json", ".qwen/.env", ".mcp.json"];

@@ -1,13 +1,16 @@
+import type { SessionConfigOption } from "@agentclientprotocol/sdk/unstable";
 import {
   agentError,
   type AgentEvent,
   type ConversationOptions,
   type McpServer,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import type { Connection } from "./connection.ts";
 import { failureOfError } from "./failures.ts";
-import type { ConfigOption, SessionResponse } from "./protocol.ts";
+import type { SessionResponse } from "./protocol.ts";
+
+type ConfigOption = Extract<SessionConfigOption, { type: "select" }>;
 
 /** A session that is ready for a prompt. */
 export interface Session {
@@ -102,12 +105,15 @@ async function selectModel(
 }
 
 function optionFor(category: string, state: SessionResponse): ConfigOption | undefined {
-  return state.configOptions?.find((option) => (option.category ?? option.id) === category);
+  return state.configOptions
+    ?.filter((option) => option.type !== "boolean")
+    .find((option) => (option.category ?? option.id) === category);
 }
 
 /** The value of the choice that has this value or name. */
 function choiceFor(wanted: string, option: ConfigOption | undefined): string | undefined {
-  const choices = option?.options?.flatMap((choice) => choice.options ?? choice) ?? [];
+  const choices =
+    option?.options?.flatMap((choice) => ("options" in choice ? choice.options : choice)) ?? [];
   const exact = choices.find(({ value }) => value === wanted);
   return (exact ?? choices.find(({ name }) => name === wanted))?.value;
 }

@@ -1,8 +1,10 @@
-import { diffLines, type ToolAction, toolKindSchema } from "@stitchwork/core";
+import type { Diff } from "@agentclientprotocol/sdk/unstable";
+import { diffLines, type ToolAction } from "@stitchwork/core/adapter";
+import { toolKindSchema } from "@stitchwork/core/schemas";
 import { structuredPatch } from "diff";
 
 import type { AcpHabits } from "./habits.ts";
-import type { ToolCall, ToolContent } from "./protocol.ts";
+import type { ToolCall } from "./protocol.ts";
 
 /** Comparing is quadratic in the size of the change, and blocks every other turn meanwhile. */
 const MAX_CHANGED_LINES = 1000;
@@ -25,11 +27,19 @@ export function actionOf(call: ToolCall, habits: AcpHabits): ToolAction {
 }
 
 export function outputOf({ content = [] }: ToolCall): string | undefined {
-  const texts = content.flatMap((item) => (item.type === "content" && item.content.text) || []);
+  const texts = content.flatMap((item) =>
+    item.type === "content" && item.content.type === "text" ? item.content.text : [],
+  );
   return texts.join("\n") || undefined;
 }
 
-function diffOf({ oldText, newText }: Extract<ToolContent, { type: "diff" }>): string {
+/** The protocol has no field for it, so agents put it in their own output. */
+export function exitCodeOf({ rawOutput }: ToolCall): number | undefined {
+  const { exitCode, exit_code } = (rawOutput ?? {}) as Record<string, unknown>;
+  return [exitCode, exit_code].find((code) => typeof code === "number");
+}
+
+function diffOf({ oldText, newText }: Diff): string {
   const before = oldText ?? "";
   const limit = { maxEditLength: MAX_CHANGED_LINES };
   const patch = structuredPatch("", "", before, newText, "", "", limit);

@@ -1,15 +1,15 @@
-import type { AgentEvent, EventOf, TurnContext } from "@stitchwork/core";
+import type {
+  PromptResponse,
+  RequestPermissionRequest,
+  SessionUpdate,
+  ToolCallUpdate,
+  Usage,
+} from "@agentclientprotocol/sdk/unstable";
+import type { AgentEvent, EventOf, TurnContext } from "@stitchwork/core/adapter";
 
 import type { AcpHabits } from "./habits.ts";
-import type {
-  ContentBlock,
-  PermissionRequest,
-  PromptResponse,
-  SessionUpdate,
-  ToolCall,
-  Usage,
-} from "./protocol.ts";
-import { actionOf, outputOf } from "./tools.ts";
+import type { ToolCall } from "./protocol.ts";
+import { actionOf, exitCodeOf, outputOf } from "./tools.ts";
 
 export const CANCELLED = { outcome: { outcome: "cancelled" } };
 
@@ -41,7 +41,7 @@ export class AcpTurn {
     for (const event of this.#habits.readResponse?.(response) ?? standard) this.context.emit(event);
   }
 
-  async onPermission({ toolCall, options }: PermissionRequest): Promise<object> {
+  async onPermission({ toolCall, options }: RequestPermissionRequest): Promise<object> {
     const action = actionOf(this.#remember(toolCall), this.#habits);
     const { allowed } = await this.context.requestPermission(action);
     // Never "always": the agent would stop asking, or write the answer into the user's config.
@@ -60,23 +60,31 @@ export class AcpTurn {
         return text ? [{ type: "thought", text }] : [];
       case "tool_call":
       case "tool_call_update":
-        return this.#readTool(update as SessionUpdate & ToolCall);
+        return this.#readTool(update);
+      case "plan": {
+        const steps = update.entries.map(({ content, status }) => ({ text: content, status }));
+        return [{ type: "plan", steps }];
+      }
       default:
         return QUIET_UPDATES.has(update.sessionUpdate) ? [] : [{ type: "raw", event: update }];
     }
   }
 
-  #readTool(update: ToolCall): AgentEvent[] {
+  #readTool(update: ToolCallUpdate): AgentEvent[] {
     const before = this.#calls.get(update.toolCallId);
     const call = this.#remember(update);
-    const ended = call.status === "completed" || call.status === "failed";
+    const status =
+      call.status === "completed" || call.status === "failed" ? call.status : "running";
+    const ended = status !== "running";
     if (!ended && before && before.title === call.title) return [];
-    const status = ended ? call.status : "running";
+
     const output = ended ? outputOf(call) : undefined;
-    return [{ type: "tool", id: call.toolCallId, status, ...actionOf(call, this.#habits), output }];
+    const exitCode = ended ? exitCodeOf(call) : undefined;
+    const action = actionOf(call, this.#habits);
+    return [{ type: "tool", id: call.toolCallId, status, ...action, output, exitCode }];
   }
 
-  #remember(update: ToolCall): ToolCall {
+  #remember(update: ToolCallUpdate): ToolCall {
     const changes = Object.entries(update).filter(([, value]) => value !== null);
     const before = this.#calls.get(update.toolCallId);
     const call = { ...before, ...Object.fromEntries(changes) } as ToolCall;
@@ -87,16 +95,17 @@ export class AcpTurn {
 
 /** The text of a message or thought chunk. */
 export function textOf(update: SessionUpdate): string {
-  const text = (update.content as ContentBlock | undefined)?.text;
+  const text = (update as { content?: { text?: unknown } }).content?.text;
   return typeof text === "string" ? text : "";
 }
 
 /** Agents differ on whether cached and thought tokens are extra. Their total tells. */
 export function usageEvent(usage: Usage): EventOf<AgentEvent, "usage"> {
-  const { inputTokens, outputTokens, totalTokens = 0 } = usage;
+  const { inputTokens, outputTokens, totalTokens } = usage;
   const cachedTokens = usage.cachedReadTokens ?? 0;
   const cache = cachedTokens + (usage.cachedWriteTokens ?? 0);
-  const extra = Math.max(0, totalTokens - inputTokens - outputTokens);
+  // Some leave the total out, whatever the schema says.
+  const extra = Math.max(0, totalTokens - inputTokens - outputTokens) || 0;
   const extraOutput = extra === cache ? 0 : Math.min(extra, usage.thoughtTokens ?? 0);
   return {
     type: "usage",

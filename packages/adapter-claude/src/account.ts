@@ -1,4 +1,10 @@
-import { type Account, type Host, parseJsonObject } from "@stitchwork/core";
+import {
+  type Account,
+  choosePayment,
+  type Host,
+  type NoPayment,
+  parseJsonObject,
+} from "@stitchwork/core/adapter";
 
 import { accountFiles, binaryName, NOT_BARE, readUserSettings } from "./cli.ts";
 
@@ -16,8 +22,6 @@ export interface Payment extends Account {
   readonly settings?: { env: object };
   /** True for a login, whether or not it is on a plan. */
   readonly isLogin?: boolean;
-  /** Why Claude Code cannot be used as the user asked. */
-  readonly problem?: string;
 }
 
 interface AuthStatus {
@@ -28,28 +32,24 @@ interface AuthStatus {
 }
 
 export async function readAccount(host: Host): Promise<Account> {
-  const { billing, loggedIn } = await choosePayment(host);
+  const { billing, loggedIn } = await paymentOf(host);
   return { billing, loggedIn };
 }
 
-export async function choosePayment(host: Host): Promise<Payment> {
-  const wanted = host.settings.billing ?? "auto";
-  if (wanted === "subscription") {
-    const step = "Run `claude auth login`, or change agents.claude.billing.";
-    return (await findLogin(host)) ?? refusal(`Claude Code is not on a Claude plan. ${step}`);
-  }
-  if (wanted === "api") {
-    const step = "Set ANTHROPIC_API_KEY, or change agents.claude.billing.";
-    return (await findKey(host)) ?? refusal(`Claude Code has no API key. ${step}`);
-  }
-  // A key that goes with another company's endpoint is not stray, and the login must not go there.
-  const [first, second] = usesOtherEndpoint(host) ? [findKey, findLogin] : [findLogin, findKey];
-  const found = (await first(host)) ?? (await second(host));
-  if (found) return found;
+export async function paymentOf(host: Host): Promise<Payment | NoPayment> {
+  const chosen = await choosePayment(host, {
+    name: "Claude Code",
+    loginStep: "Run `claude auth login`",
+    keyStep: "Set ANTHROPIC_API_KEY",
+    findLogin: () => findLogin(host),
+    findKey: () => findKey(host),
+    // The login must not go to another company's endpoint.
+    prefersKey: usesOtherEndpoint(host),
+  });
+  if (!("problem" in chosen) || (host.settings.billing ?? "auto") !== "auto") return chosen;
+  // It may have a way in that is not known here.
   const { loggedIn } = await readStatus(host, WITHOUT_KEYS);
-  return loggedIn === false
-    ? refusal("Claude Code is not logged in. Run `claude auth login`.")
-    : { billing: "unknown" };
+  return loggedIn === false ? chosen : { billing: "unknown" };
 }
 
 async function findLogin(host: Host): Promise<Payment | undefined> {
@@ -71,10 +71,6 @@ async function findKey(host: Host): Promise<Payment | undefined> {
   const { loggedIn, authMethod, apiKeySource } = await readStatus(host, WITHOUT_LOGIN_TOKEN);
   const isKey = loggedIn && (authMethod !== "claude.ai" || apiKeySource);
   return isKey ? { billing: "api", loggedIn, settings: WITHOUT_LOGIN_TOKEN } : undefined;
-}
-
-function refusal(problem: string): Payment {
-  return { billing: "unknown", loggedIn: false, problem };
 }
 
 async function readStatus(host: Host, settings: object): Promise<AuthStatus> {

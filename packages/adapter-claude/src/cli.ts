@@ -1,9 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { type Host, parseJsonObject, requireVersion } from "@stitchwork/core";
+import { type Host, parseJsonObject, versionCheck } from "@stitchwork/core/adapter";
 
-const MINIMUM_VERSION = "2.1.358";
+export const VERSION = versionCheck({
+  name: "Claude Code",
+  minimum: "2.1.358",
+  command: binaryName,
+});
 
 /** Bare mode ignores the login, and skips the hook that enforces permissions. */
 export const NOT_BARE = { CLAUDE_CODE_SIMPLE: "" };
@@ -48,10 +52,4 @@ function readJson(file: string): object {
 /** The files that decide how Claude Code is billed. */
 export function accountFiles(host: Host): string[] {
   return [configPath(host, ".credentials.json"), configPath(host, "settings.json")];
-}
-
-export async function readVersion(host: Host): Promise<string> {
-  const command = host.requireBinary(binaryName(host));
-  const { stdout } = await host.probe({ command, args: ["--version"] });
-  return requireVersion("Claude Code", stdout, MINIMUM_VERSION);
 }

@@ -7,9 +7,9 @@ import type {
   Prompt,
   TurnContext,
   TurnOutcome,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
-import type { Channel, ChannelListener } from "./channel.ts";
+import type { ClaudeProcess, ProcessListener } from "./claude-process.ts";
 import { Gate } from "./gate.ts";
 import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, Message } from "./protocol.ts";
@@ -25,25 +25,27 @@ interface Turn {
   readonly ended: PromiseWithResolvers<TurnOutcome>;
   /** The ids of the messages that have no answer yet. */
   readonly unanswered: Set<string>;
+  /** The texts that were steered in and are still in the CLI's queue, by id. */
+  readonly queued: Map<string, string>;
   /** Whether a result is still to come. */
   working: boolean;
   outcome?: TurnOutcome;
 }
 
 /** One Claude Code session, in a process of its own. */
-export class ClaudeConversation implements Conversation, ChannelListener {
+export class ClaudeConversation implements Conversation, ProcessListener {
   readonly id: string;
   readonly resumable: boolean;
   readonly warnings: readonly string[] | undefined;
   readonly #instructions: ProjectInstructions | undefined;
-  readonly #channel: Channel;
+  readonly #claude: ClaudeProcess;
   readonly #options: ConversationOptions;
   readonly #translator: Translator;
   #turn: Turn | undefined;
 
   constructor(
     id: string,
-    channel: Channel,
+    claude: ClaudeProcess,
     options: ConversationOptions,
     { billing, instructions }: { billing: Billing; instructions?: ProjectInstructions },
   ) {
@@ -51,10 +53,10 @@ export class ClaudeConversation implements Conversation, ChannelListener {
     this.#instructions = instructions;
     this.id = id;
     this.resumable = options.persist;
-    this.#channel = channel;
+    this.#claude = claude;
     this.#options = options;
     this.#translator = new Translator(billing);
-    channel.listener = this;
+    claude.listener = this;
   }
 
   async prompt(prompt: Prompt, context: TurnContext): Promise<TurnOutcome> {
@@ -65,6 +67,7 @@ export class ClaudeConversation implements Conversation, ChannelListener {
       gate: new Gate(this.#options, context, this.#instructions),
       ended: Promise.withResolvers(),
       unanswered: new Set(),
+      queued: new Map(),
       working: false,
     };
     this.#send(prompt, turn);
@@ -80,7 +83,7 @@ export class ClaudeConversation implements Conversation, ChannelListener {
   async steer(prompt: Prompt): Promise<boolean> {
     const turn = this.#turn;
     if (!turn || turn.context.signal.aborted || turn.outcome?.failure) return false;
-    this.#send(prompt, turn);
+    turn.queued.set(this.#send(prompt, turn), prompt.text);
     return true;
   }
 
@@ -89,6 +92,10 @@ export class ClaudeConversation implements Conversation, ChannelListener {
     for (const event of this.#translator.translate(message)) turn?.context.emit(event);
     if (!turn) return;
 
+    if (message.type === "command_lifecycle" && message.state === "started") {
+      const text = turn.queued.get(message.command_uuid);
+      if (text !== undefined) turn.context.emit({ type: "heard", text });
+    }
     if (message.type === "command_lifecycle" && turn.unanswered.has(message.command_uuid)) {
       if (message.state === "started") turn.working = true;
       else if (message.state !== "queued") turn.unanswered.delete(message.command_uuid);
@@ -114,13 +121,13 @@ export class ClaudeConversation implements Conversation, ChannelListener {
     this.#turn = undefined;
   }
 
-  #send({ text, attachments }: Prompt, turn: Turn): void {
+  #send({ text, attachments }: Prompt, turn: Turn): string {
     const uuid = randomUUID();
     const images = attachments.map(({ mediaType, data }) => ({
       type: "image",
       source: { type: "base64", media_type: mediaType, data },
     }));
-    this.#channel.send({
+    this.#claude.send({
       type: "user",
       uuid,
       parent_tool_use_id: null,
@@ -129,10 +136,11 @@ export class ClaudeConversation implements Conversation, ChannelListener {
       ...(EXPANDABLE.test(text) && { client_composed: true }),
     });
     turn.unanswered.add(uuid);
+    return uuid;
   }
 
   readonly #interrupt = (): void => {
     // It fails only if the process has ended, which ends the turn too.
-    this.#channel.request("interrupt", { cancel_queued: true }).catch(() => {});
+    this.#claude.request("interrupt", { cancel_queued: true }).catch(() => {});
   };
 }

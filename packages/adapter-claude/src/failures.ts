@@ -1,4 +1,4 @@
-import { classifyFailure, type Failure, type FailureKind } from "@stitchwork/core";
+import { classifyFailure, type Failure, type FailureKind } from "@stitchwork/core/adapter";
 
 import type { AssistantMessage, RateLimitInfo, ResultMessage, RetryMessage } from "./protocol.ts";
 import { modelOfWindow } from "./windows.ts";

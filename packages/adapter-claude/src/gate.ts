@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 
-import type { ConversationOptions, PermissionAnswer, TurnContext } from "@stitchwork/core";
+import type { ConversationOptions, PermissionAnswer, TurnContext } from "@stitchwork/core/adapter";
 
 import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, ToolCall, ToolInput } from "./protocol.ts";
@@ -68,9 +68,7 @@ export class Gate {
 
   async #decide(call: ToolCall, input: ToolInput, folder?: string): Promise<PermissionAnswer> {
     const { tool_name: name, tool_use_id: id } = call;
-    if (!this.#isListed(name)) {
-      return { allowed: false, message: `${name} is not among this session's allowed tools.` };
-    }
+
     const action = actionOf(name, input, {
       server: call.mcp_server?.name,
       cwd: this.#options.cwd,
@@ -91,13 +89,6 @@ export class Gate {
     const text = await instructions.forFile(path);
     for (const message of warnings.slice(known)) this.#turn.emit({ type: "warning", message });
     return text || undefined;
-  }
-
-  /** `--tools` limits the built-in tools, but not those of MCP servers. */
-  #isListed(name: string): boolean {
-    const { allowedTools } = this.#options;
-    if (!allowedTools || !name.startsWith("mcp__")) return true;
-    return allowedTools.some((tool) => `${name}__`.startsWith(`${tool.replace(/__\*$/, "")}__`));
   }
 
   async #ask(input: ToolInput): Promise<object> {

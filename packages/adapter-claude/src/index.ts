@@ -1,7 +1,13 @@
-import { type Adapter, PERMISSION_MODES, projectFiles, projectFolders } from "@stitchwork/core";
+import {
+  type Adapter,
+  type AdapterOptions,
+  PERMISSION_MODES,
+  projectFiles,
+  projectFolders,
+} from "@stitchwork/core/adapter";
 
 import { readAccount } from "./account.ts";
-import { accountFiles, binaryName, configPath, readState, readVersion } from "./cli.ts";
+import { accountFiles, binaryName, configPath, readState, VERSION } from "./cli.ts";
 import { instructionPaths } from "./instructions.ts";
 import { loginEnv, loginId } from "./login.ts";
 import { open } from "./open.ts";
@@ -19,9 +25,11 @@ const PROJECT_CONFIG = [
 ];
 
 /** Anthropic's Claude Code, run as one `claude -p` a conversation under the user's own login. */
-export function claude(): Adapter {
+export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
   return {
-    id: "claude",
+    specVersion: 1,
+    id,
+    env,
     name: "Claude Code",
     help: { install: "npm install -g @anthropic-ai/claude-code", login: "claude auth login" },
     capabilities: {
@@ -30,7 +38,8 @@ export function claude(): Adapter {
       systemPrompt: true,
       images: true,
       mcpServers: true,
-      allowedTools: true,
+      allowedTools: "by-name",
+      asksFirst: true,
       maxTurns: true,
       schema: isToolSchema,
     },
@@ -40,7 +49,7 @@ export function claude(): Adapter {
     account: readAccount,
     loginEnv,
     loginId,
-    version: readVersion,
+    version: VERSION.read,
     open,
     readQuota,
     readUsage,

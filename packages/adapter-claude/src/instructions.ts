@@ -11,7 +11,7 @@ import {
   parseJsonObject,
   readProjectFile,
   resolvePath,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { configPath, readUserSettings, type Settings } from "./cli.ts";
 import type { InstructionFile } from "./markdown.ts";

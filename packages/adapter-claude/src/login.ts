@@ -1,6 +1,5 @@
 // Which login Claude Code uses, as far as that can be told with no process.
-
-import { fingerprint, type Host } from "@stitchwork/core";
+import { fingerprint, type Host } from "@stitchwork/core/adapter";
 
 import { configPath, readState } from "./cli.ts";
 

@@ -5,11 +5,12 @@ import {
   type Conversation,
   type ConversationOptions,
   type Host,
-} from "@stitchwork/core";
+  requirePayment,
+} from "@stitchwork/core/adapter";
 
-import { choosePayment, type Payment } from "./account.ts";
-import { Channel } from "./channel.ts";
-import { NOT_BARE, readVersion } from "./cli.ts";
+import { type Payment, paymentOf } from "./account.ts";
+import { ClaudeProcess } from "./claude-process.ts";
+import { NOT_BARE, VERSION } from "./cli.ts";
 import { ClaudeConversation } from "./conversation.ts";
 import { GATE_HOOKS } from "./gate.ts";
 import { ProjectInstructions } from "./instructions.ts";
@@ -38,15 +39,15 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
       "With --bare, Claude Code skips the hook that enforces permissions. Take it out of agents.claude.extraArgs.";
     throw agentError({ kind: "unavailable", message });
   }
-  const [payment] = await Promise.all([choosePayment(host), readVersion(host)]);
-  if (payment.problem) throw agentError({ kind: "auth", message: payment.problem });
+  const [chosen] = await Promise.all([paymentOf(host), VERSION.read(host)]);
+  const payment = requirePayment(chosen);
 
   const id = options.resume ?? randomUUID();
   const args = [...argumentsFor(id, options, payment), ...extraArgs];
-  const channel = new Channel(host, { args, cwd: options.cwd, env: ENVIRONMENT });
+  const claude = new ClaudeProcess(host, { args, cwd: options.cwd, env: ENVIRONMENT });
   const instructions = options.trusted ? undefined : new ProjectInstructions(options.cwd, host);
   const initialization = initializationFor(options, await instructions?.atStart());
-  const ready = await channel.request<Initialized>("initialize", initialization);
+  const ready = await claude.request<Initialized>("initialize", initialization);
   if (!ready.hooks_applied) {
     const message = "Claude Code did not accept the hook that enforces permissions. Update it.";
     throw agentError({ kind: "unavailable", message });
@@ -57,7 +58,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     const message = `Claude Code would bill the key from ${keySource}, not your plan. Remove it, or set agents.claude.billing to "api".`;
     throw agentError({ kind: "billing", message });
   }
-  return new ClaudeConversation(id, channel, options, { billing: payment.billing, instructions });
+  return new ClaudeConversation(id, claude, options, { billing: payment.billing, instructions });
 }
 
 function argumentsFor(id: string, options: ConversationOptions, payment: Payment): string[] {

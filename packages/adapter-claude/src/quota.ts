@@ -1,12 +1,12 @@
-import type { Host, QuotaReading } from "@stitchwork/core";
+import type { Host, QuotaReading } from "@stitchwork/core/adapter";
 
-import { choosePayment } from "./account.ts";
-import { Channel } from "./channel.ts";
+import { type Payment, paymentOf } from "./account.ts";
+import { ClaudeProcess } from "./claude-process.ts";
 import { quotaOfReport, type UsageReport } from "./windows.ts";
 
 /** Asks a process that is given no prompt, and that runs no hooks and no MCP servers. */
 export async function readQuota(host: Host): Promise<QuotaReading | undefined> {
-  const { isLogin, settings } = await choosePayment(host);
+  const { isLogin, settings }: Payment = await paymentOf(host);
   if (!isLogin) return undefined;
   const args = [
     "--no-session-persistence",
@@ -14,7 +14,7 @@ export async function readQuota(host: Host): Promise<QuotaReading | undefined> {
     "--setting-sources=user",
     `--settings=${JSON.stringify({ ...settings, disableAllHooks: true })}`,
   ];
-  const { rate_limits: report } = await new Channel(host, { args }).request<{
+  const { rate_limits: report } = await new ClaudeProcess(host, { args }).request<{
     rate_limits: UsageReport | null;
   }>("get_usage", { skip_behaviors: true });
   return report ? quotaOfReport(report) : undefined;

@@ -1,4 +1,4 @@
-import type { AgentEvent } from "@stitchwork/core";
+import type { AgentEvent } from "@stitchwork/core/adapter";
 
 import type { ApiUsage, ResultMessage } from "./protocol.ts";
 

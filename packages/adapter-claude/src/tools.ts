@@ -4,7 +4,7 @@ import {
   type ShellPlace,
   type ToolAction,
   type ToolKind,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import type { ToolInput } from "./protocol.ts";
 

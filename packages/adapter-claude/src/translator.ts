@@ -1,6 +1,7 @@
-import type { AgentEvent, Billing, ToolAction, TurnOutcome } from "@stitchwork/core";
+import type { AgentEvent, Billing, ToolAction, TurnOutcome } from "@stitchwork/core/adapter";
 
 import { retryFailure, turnFailure } from "./failures.ts";
+import { Plan } from "./plan.ts";
 import type {
   AssistantMessage,
   Block,
@@ -16,6 +17,7 @@ import { quotaOfEvent } from "./windows.ts";
 /** Turns the messages of one process into events. */
 export class Translator {
   readonly #tokens = new TokenCount();
+  readonly #plan = new Plan();
   readonly #openTools = new Map<string, ToolAction>();
   readonly #billing: Billing;
   /** The CLI reports limits only when they change. */
@@ -155,7 +157,13 @@ export class Translator {
     this.#openTools.delete(id);
     const texts = blocksOf(content).flatMap((part) => (part.type === "text" ? part.text : []));
     const status = failed ? "failed" : "completed";
-    return [{ type: "tool", id, status, ...action, output: texts.join("\n") }];
+    const output = texts.join("\n");
+    const code =
+      failed && action.name === "Bash" ? /^Exit code (\d+)/.exec(output)?.[1] : undefined;
+    const exitCode = code === undefined ? undefined : Number(code);
+    const ending: AgentEvent = { type: "tool", id, status, ...action, output, exitCode };
+    const steps = failed ? undefined : this.#plan.after(action, output);
+    return steps ? [ending, { type: "plan", steps }] : [ending];
   }
 }
 

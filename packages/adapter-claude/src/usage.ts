@@ -1,4 +1,9 @@
-import { type Host, readTranscripts, type UsageBatch, type UsageQuery } from "@stitchwork/core";
+import {
+  type Host,
+  readTranscripts,
+  type UsageBatch,
+  type UsageQuery,
+} from "@stitchwork/core/adapter";
 
 import { configPath } from "./cli.ts";
 import type { ApiUsage } from "./protocol.ts";

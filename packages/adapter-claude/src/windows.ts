@@ -1,4 +1,4 @@
-import type { QuotaReading } from "@stitchwork/core";
+import type { QuotaReading } from "@stitchwork/core/adapter";
 
 import type { RateLimitInfo } from "./protocol.ts";
 

@@ -1,6 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 
-import { type Account, agentError, type Billing, fingerprint, type Host } from "@stitchwork/core";
+import {
+  type Account,
+  type Billing,
+  choosePayment,
+  fingerprint,
+  type Host,
+  type NoPayment,
+} from "@stitchwork/core/adapter";
 import { parse } from "smol-toml";
 
 import { accountFiles, binaryName, codexHome } from "./cli.ts";
@@ -15,8 +22,6 @@ type Login = Billing | "none";
 export interface Payment extends Account {
   /** The variable whose key is used instead of the stored login. */
   readonly keyVariable?: string;
-  /** Why Codex cannot be used as the user asked. */
-  readonly problem?: string;
 }
 
 /** The variables that locate Codex and its login. A key is one only where it would pay. */
@@ -48,7 +53,7 @@ export async function readLogin(host: Host): Promise<Login> {
 
 /** Answers from config.toml, because asking the app-server would start it for every routing. */
 export async function readAccount(host: Host): Promise<Account> {
-  const { billing, loggedIn } = choosePayment(await readLogin(host), readUserConfig(host), host);
+  const { billing, loggedIn } = await paymentOf(await readLogin(host), readUserConfig(host), host);
   return { billing, loggedIn };
 }
 
@@ -61,34 +66,30 @@ export function readUserConfig(host: Host): Config {
   }
 }
 
-export function choosePayment(login: Login, config: Config, host: Host): Payment {
-  const wanted = host.settings.billing ?? "auto";
+export function paymentOf(login: Login, config: Config, host: Host): Promise<Payment | NoPayment> {
   const id = config.model_provider ?? "openai";
   const provider = config.model_providers?.[id];
   const usesLogin = id === "openai" || (provider?.requires_openai_auth && !provider.env_key);
-
-  if (wanted === "subscription" && (!usesLogin || login !== "subscription")) {
-    const step = usesLogin ? "Run `codex login`" : `Stop using the model provider "${id}"`;
-    return refusal(`Codex is not on a ChatGPT plan. ${step}, or change agents.codex.billing.`);
-  }
-  if (!usesLogin) {
-    const isLocal = /^(ollama|lmstudio)$/.test(id) || isLoopback(provider?.base_url);
-    return { billing: isLocal && !provider?.env_key ? "unknown" : "api" };
-  }
-  if (login === "api" || (login !== "none" && wanted !== "api")) {
-    return { billing: login, loggedIn: login === "unknown" ? undefined : true };
-  }
-  const keyVariable = KEY_VARIABLES.find((name) => host.env[name]);
-  if (keyVariable) return { billing: "api", loggedIn: true, keyVariable };
-  return refusal(
-    wanted === "api"
-      ? "Codex has no API key. Set CODEX_API_KEY, or change agents.codex.billing."
-      : "Codex is not logged in. Run `codex login`.",
-  );
-}
-
-function refusal(problem: string): Payment {
-  return { billing: "unknown", loggedIn: false, problem };
+  return choosePayment<Payment>(host, {
+    name: "Codex",
+    loginStep: usesLogin ? "Run `codex login`" : `Stop using the model provider "${id}"`,
+    keyStep: "Set CODEX_API_KEY",
+    findLogin() {
+      if (!usesLogin) return undefined;
+      if (login === "subscription") return { billing: login, loggedIn: true };
+      const mayDo = login === "unknown" && host.settings.billing !== "subscription";
+      return mayDo ? { billing: login } : undefined;
+    },
+    findKey() {
+      if (!usesLogin) {
+        const isLocal = /^(ollama|lmstudio)$/.test(id) || isLoopback(provider?.base_url);
+        return { billing: isLocal && !provider?.env_key ? "unknown" : "api" };
+      }
+      if (login === "api") return { billing: "api", loggedIn: true };
+      const keyVariable = KEY_VARIABLES.find((name) => host.env[name]);
+      return keyVariable ? { billing: "api", loggedIn: true, keyVariable } : undefined;
+    },
+  });
 }
 
 function isLoopback(url: string | null | undefined): boolean {
@@ -100,10 +101,9 @@ function isLoopback(url: string | null | undefined): boolean {
  * the variable, so one is made that does, and the key never passes through Stitchwork.
  */
 export function providerFor(
-  { keyVariable, problem }: Payment,
+  { keyVariable }: Payment,
   config: Config,
 ): { modelProvider: string; settings: Config } {
-  if (problem) throw agentError({ kind: "auth", message: problem });
   const id = config.model_provider ?? "openai";
   if (!keyVariable) return { modelProvider: id, settings: {} };
 

@@ -1,15 +1,15 @@
 import {
-  type AgentProcess,
   type AgentEvent,
+  type AgentProcess,
   describeExit,
   type EventOf,
   type Host,
   RpcError,
   RpcPeer,
   splitLines,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
-import { accountFiles, binaryName, checkVersion } from "./cli.ts";
+import { accountFiles, binaryName, VERSION } from "./cli.ts";
 import { parseRetryLog, RETRY_LOG_FILTER } from "./failures.ts";
 import type { Notification, ServerRequest } from "./protocol.ts";
 
@@ -101,7 +101,7 @@ export class AppServer {
         optOutNotificationMethods: UNWANTED_NOTIFICATIONS,
       },
     });
-    checkVersion(userAgent);
+    VERSION.check(userAgent);
     this.#peer.notify("initialized");
     return this;
   }

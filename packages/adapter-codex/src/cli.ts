@@ -1,8 +1,8 @@
 import { join } from "node:path";
 
-import { type Host, requireVersion } from "@stitchwork/core";
+import { type Host, versionCheck } from "@stitchwork/core/adapter";
 
-const MINIMUM_VERSION = "0.177.0";
+export const VERSION = versionCheck({ name: "Codex", minimum: "0.177.0", command: binaryName });
 
 export function binaryName(host: Host): string {
   return host.env.CODEX_PATH || "codex";
@@ -15,14 +15,4 @@ export function codexHome(host: Host, ...path: string[]): string {
 /** The files whose change calls for a new process. */
 export function accountFiles(host: Host): string[] {
   return [codexHome(host, "auth.json"), codexHome(host, "config.toml")];
-}
-
-export async function readVersion(host: Host): Promise<string> {
-  const command = host.requireBinary(binaryName(host));
-  const { stdout } = await host.probe({ command, args: ["--version"] });
-  return requireVersion("Codex", stdout, MINIMUM_VERSION);
-}
-
-export function checkVersion(userAgent: string): void {
-  requireVersion("Codex", userAgent, MINIMUM_VERSION);
 }

@@ -5,7 +5,7 @@ import type {
   Prompt,
   TurnContext,
   TurnOutcome,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import type { AppServer, ThreadListener } from "./app-server.ts";
 import type { AsyncQuestion, Notification, ServerRequest, Turn, UserInput } from "./protocol.ts";
@@ -25,6 +25,8 @@ interface Run {
   readonly ended: PromiseWithResolvers<Turn>;
   /** For each question, the answer if it has yet to be delivered. */
   readonly lateAnswers: Promise<string | undefined>[];
+  /** What was steered in. Codex holds it back until the next model request. */
+  readonly steered: Set<string>;
 }
 
 /** A thread on the shared app-server, with the subagents that it spawns. */
@@ -61,6 +63,7 @@ export class CodexConversation implements Conversation, ThreadListener {
       started: Promise.withResolvers(),
       ended: Promise.withResolvers(),
       lateAnswers: [],
+      steered: new Set(),
     };
     // Codex refuses an interrupt until it has announced the turn.
     const interrupt = (): void => void run.started.promise.then(() => this.#interrupt(this.id));
@@ -88,6 +91,7 @@ export class CodexConversation implements Conversation, ThreadListener {
   async steer(prompt: Prompt): Promise<boolean> {
     const expectedTurnId = await this.#run?.started.promise;
     if (!expectedTurnId) return false;
+    this.#run?.steered.add(prompt.text);
     return this.#attempt("turn/steer", {
       threadId: this.id,
       expectedTurnId,
@@ -123,6 +127,10 @@ export class CodexConversation implements Conversation, ThreadListener {
     if (method === "thread/closed" && isOwn) this.#closed.resolve();
     if (method !== "item/completed") return;
     const { item } = params;
+    if (item.type === "userMessage" && isOwn) {
+      const text = item.content.find((part) => part.type === "text")?.text ?? "";
+      if (run?.steered.has(text)) run.context.emit({ type: "heard", text });
+    }
     if (item.type === "subAgentActivity") this.#follow(item.agentThreadId);
     if (item.type === "collabAgentToolCall") {
       for (const threadId of item.receiverThreadIds) this.#follow(threadId);

@@ -7,7 +7,8 @@ import {
   type Failure,
   type FailureKind,
   type QuotaReading,
-} from "@stitchwork/core";
+  traitsOf,
+} from "@stitchwork/core/adapter";
 
 import type { TurnError } from "./protocol.ts";
 
@@ -89,9 +90,8 @@ export function parseRetryLog(
   const retryAt = Math.round(Date.now() + waitMs);
   // A 401 or 403 may be a spent plan, and only the body, which is not logged, would tell.
   const { kind } = classifyFailure(message);
-  const failure: Failure =
-    kind === "rate_limit" || kind === "overloaded"
-      ? { kind, message, resetsAt: retryAt }
-      : { kind: "other", message };
+  const failure: Failure = traitsOf(kind).steers
+    ? { kind, message, resetsAt: retryAt }
+    : { kind: "other", message };
   return { turnId, retry: { type: "retry", failure, retryAt } };
 }

@@ -1,7 +1,12 @@
-import { type Adapter, PERMISSION_MODES, projectFiles } from "@stitchwork/core";
+import {
+  type Adapter,
+  type AdapterOptions,
+  PERMISSION_MODES,
+  projectFiles,
+} from "@stitchwork/core/adapter";
 
 import { loginEnv, loginId, readAccount, readUserConfig } from "./account.ts";
-import { accountFiles, binaryName, codexHome, readVersion } from "./cli.ts";
+import { accountFiles, binaryName, codexHome, VERSION } from "./cli.ts";
 import { INSTRUCTION_FILES, instructionPlaces } from "./instructions.ts";
 import { open } from "./open.ts";
 import { readQuota } from "./quota.ts";
@@ -12,9 +17,11 @@ import { readUsage } from "./usage.ts";
 const CONFIG_FILES = [".codex/config.toml", ".codex/hooks.json"];
 
 /** OpenAI's Codex CLI, run as one shared `codex app-server` under the user's own login. */
-export function codex(): Adapter {
+export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
   return {
-    id: "codex",
+    specVersion: 1,
+    id,
+    env,
     name: "Codex",
     help: { install: "npm install -g @openai/codex", login: "codex login" },
     capabilities: {
@@ -23,6 +30,7 @@ export function codex(): Adapter {
       systemPrompt: true,
       images: true,
       mcpServers: true,
+      asksFirst: true,
       schema: isStrictSchema,
     },
     projectConfig: [...CONFIG_FILES, ".codex/rules", ".codex/agents"],
@@ -31,7 +39,7 @@ export function codex(): Adapter {
     account: readAccount,
     loginEnv,
     loginId,
-    version: readVersion,
+    version: VERSION.read,
     open,
     readQuota,
     readUsage,

@@ -3,7 +3,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 
-import { Instructions, projectFolders } from "@stitchwork/core";
+import { Instructions, projectFolders } from "@stitchwork/core/adapter";
 
 import type { Config } from "./protocol.ts";
 

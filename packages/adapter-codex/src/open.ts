@@ -4,9 +4,10 @@ import {
   type ConversationOptions,
   type Host,
   messageOf,
-} from "@stitchwork/core";
+  requirePayment,
+} from "@stitchwork/core/adapter";
 
-import { choosePayment, providerFor, readLogin } from "./account.ts";
+import { paymentOf, providerFor, readLogin } from "./account.ts";
 import { AppServer } from "./app-server.ts";
 import { CodexConversation } from "./conversation.ts";
 import type { ConfigReading } from "./protocol.ts";
@@ -34,7 +35,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     isGuarded ? trustGuard(server, host) : {},
   ]);
 
-  const payment = choosePayment(login, reading.config, host);
+  const payment = requirePayment(await paymentOf(login, reading.config, host));
   const { modelProvider, settings } = providerFor(payment, reading.config);
   const { params, config, hookState, serverNames, warnings } = threadSettings(
     options,

@@ -18,7 +18,13 @@ export interface AsyncQuestion {
 
 export type Item = { readonly id: string; readonly status?: string } & (
   | { type: "agentMessage"; text: string; questions?: AsyncQuestion[] | null }
-  | { type: "commandExecution"; command: string; cwd: string; aggregatedOutput: string | null }
+  | {
+      type: "commandExecution";
+      command: string;
+      cwd: string;
+      aggregatedOutput: string | null;
+      exitCode: number | null;
+    }
   | { type: "fileChange"; changes: FileChange[] }
   | {
       type: "mcpToolCall";
@@ -37,7 +43,8 @@ export type Item = { readonly id: string; readonly status?: string } & (
       receiverThreadIds: string[];
     }
   | { type: "subAgentActivity"; agentThreadId: string }
-  | { type: "userMessage" | "reasoning" }
+  | { type: "userMessage"; content: UserInput[] }
+  | { type: "reasoning" }
 );
 
 export interface TurnError {
@@ -89,6 +96,10 @@ export type Notification =
   | Message<
       "thread/tokenUsage/updated",
       { turnId: string; tokenUsage: { total: TokenCounts; last: TokenCounts } }
+    >
+  | Message<
+      "turn/plan/updated",
+      { plan: { step: string; status: "pending" | "inProgress" | "completed" }[] }
     >
   | Message<"error", { error: TurnError; willRetry: boolean }>
   | Message<"warning", { message: string }>

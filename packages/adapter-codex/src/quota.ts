@@ -1,4 +1,4 @@
-import type { Host, QuotaReading } from "@stitchwork/core";
+import type { Host, QuotaReading } from "@stitchwork/core/adapter";
 
 import { readAccount } from "./account.ts";
 import { AppServer } from "./app-server.ts";

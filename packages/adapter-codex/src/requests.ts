@@ -1,4 +1,4 @@
-import { RpcError, type ToolAction, type TurnContext } from "@stitchwork/core";
+import { RpcError, type ToolAction, type TurnContext } from "@stitchwork/core/adapter";
 
 import type { ServerRequest } from "./protocol.ts";
 import { commandAction, mcpAction, type ToolContext } from "./tools.ts";

@@ -11,7 +11,7 @@ import {
   parseJsonObject,
   projectFiles,
   splitShellScript,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import type { AppServer } from "./app-server.ts";
 import { binaryName, codexHome } from "./cli.ts";

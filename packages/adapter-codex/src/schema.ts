@@ -1,4 +1,4 @@
-import { type JsonSchema, subschemas } from "@stitchwork/core";
+import { type JsonSchema, subschemas } from "@stitchwork/core/adapter";
 
 const KEYWORDS = new Set(
   `$schema $defs $ref title description type enum const anyOf

@@ -1,11 +1,11 @@
 import {
   agentError,
   type ConversationOptions,
+  foldersDownTo,
   type Host,
   type McpServer,
   projectFolders,
-  foldersDownTo,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { projectInstructions } from "./instructions.ts";
 import type { Config, ConfigReading } from "./protocol.ts";

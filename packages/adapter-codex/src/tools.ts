@@ -1,4 +1,9 @@
-import { diffLines, shellAction, splitShellScript, type ToolAction } from "@stitchwork/core";
+import {
+  diffLines,
+  shellAction,
+  splitShellScript,
+  type ToolAction,
+} from "@stitchwork/core/adapter";
 
 import type { FileChange, Item } from "./protocol.ts";
 import { GUARD_COMMENT } from "./rules.ts";
@@ -36,11 +41,15 @@ export function mcpAction(
 export function toolOf(
   item: Item,
   context: ToolContext,
-): (ToolAction & { output?: string }) | undefined {
+): (ToolAction & { output?: string; exitCode?: number }) | undefined {
   switch (item.type) {
     case "commandExecution": {
       const output = item.aggregatedOutput ?? undefined;
-      return { ...commandAction(item.command, item.cwd, context), output };
+      return {
+        ...commandAction(item.command, item.cwd, context),
+        output,
+        exitCode: item.exitCode ?? undefined,
+      };
     }
     case "fileChange":
       return patchAction(item.changes);

@@ -1,4 +1,11 @@
-import type { AgentEvent, Billing, Failure, QuotaReading, ToolAction } from "@stitchwork/core";
+import {
+  type AgentEvent,
+  type Billing,
+  type Failure,
+  planStep,
+  type QuotaReading,
+  type ToolAction,
+} from "@stitchwork/core/adapter";
 
 import { failureOf } from "./failures.ts";
 import type { Item, Notification, RateLimits, TurnError } from "./protocol.ts";
@@ -67,6 +74,10 @@ export class Translator {
         const { inputTokens, outputTokens, cachedInputTokens: cachedTokens } = last;
         if (isRepeat || inputTokens + outputTokens === 0) return [];
         return [{ type: "usage", inputTokens, outputTokens, cachedTokens }];
+      }
+      case "turn/plan/updated": {
+        const steps = params.plan.flatMap(({ step, status }) => planStep(step, status));
+        return isOwn ? [{ type: "plan", steps }] : [];
       }
       case "account/rateLimits/updated":
         return this.#quota(params.rateLimits);

@@ -1,11 +1,11 @@
 import {
   type Host,
   readTranscripts,
-  type TranscriptFile,
+  type RecordFile,
   type UsageBatch,
   type UsageQuery,
   type UsageRecord,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { codexHome } from "./cli.ts";
 
@@ -45,7 +45,7 @@ export function readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBat
   });
 }
 
-function recordOf(line: Record<string, unknown>, file: TranscriptFile): UsageRecord | undefined {
+function recordOf(line: Record<string, unknown>, file: RecordFile): UsageRecord | undefined {
   const at = Date.parse(line.timestamp as string);
   if (line.type === "token_usage_record") {
     const { response_id, thread_id, session_id, usage } = line.payload as TokenUsageRecord;

@@ -7,7 +7,7 @@ import {
   fingerprint,
   type Host,
   parseJsonObject,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { LOGIN_VARIABLES } from "./launch.ts";
 import { readSettings, type Settings, userFile } from "./settings.ts";

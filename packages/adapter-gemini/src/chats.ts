@@ -11,7 +11,7 @@ import {
   type UsageBatch,
   type UsageQuery,
   type UsageRecord,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { userFile } from "./settings.ts";
 
@@ -24,7 +24,17 @@ interface Response {
   readonly cachedTokens: number;
 }
 
+/** A tool call that has ended. */
+export interface RecordedCall {
+  readonly id: string;
+  readonly args?: unknown;
+  readonly result?: readonly {
+    readonly functionResponse?: { readonly response?: { readonly output?: string } };
+  }[];
+}
+
 interface ChatLine {
+  readonly toolCalls?: readonly RecordedCall[];
   readonly type?: string;
   readonly id: string;
   readonly timestamp: string;
@@ -45,10 +55,8 @@ export async function readSessionUsage(
   session: { id: string; cwd: string; since: number },
   host: Host,
 ): Promise<EventOf<AgentEvent, "usage">[]> {
-  const chats = await readChats(session.id, session.cwd, host);
-  const responses = chats
-    .flatMap(({ text }) => text.split("\n"))
-    .flatMap((line) => (line.includes('"tokens"') && responseOf(parseJsonObject(line))) || [])
+  const responses = (await readLines(session, '"tokens"', host))
+    .flatMap((line) => responseOf(line) ?? [])
     .filter(({ at }) => at > session.since);
   const latest = new Map(responses.map((response) => [response.id, response]));
   return [...latest.values()].map(({ inputTokens, outputTokens, cachedTokens }) => ({
@@ -57,6 +65,17 @@ export async function readSessionUsage(
     outputTokens,
     cachedTokens,
   }));
+}
+
+/** A session's tool calls by id, with the arguments and results that Gemini keeps out of the protocol. */
+export async function readToolCalls(
+  session: { id: string; cwd: string },
+  host: Host,
+): Promise<Map<string, RecordedCall>> {
+  const calls = (await readLines(session, '"toolCalls"', host)).flatMap(
+    ({ toolCalls = [] }) => toolCalls,
+  );
+  return new Map(calls.map((call) => [call.id, call]));
 }
 
 export async function deleteChat(id: string, cwd: string, host: Host): Promise<void> {
@@ -89,6 +108,17 @@ function responseOf(line: object | undefined): Response | undefined {
     outputTokens: output + thoughts,
     cachedTokens: cached,
   };
+}
+
+async function readLines(
+  { id, cwd }: { id: string; cwd: string },
+  marker: string,
+  host: Host,
+): Promise<ChatLine[]> {
+  const lines = (await readChats(id, cwd, host)).flatMap(({ text }) => text.split("\n"));
+  return lines.flatMap(
+    (line) => (line.includes(marker) && (parseJsonObject(line) as ChatLine | undefined)) || [],
+  );
 }
 
 async function readChats(

@@ -1,20 +1,21 @@
-import type {
-  AgentEvent,
-  Billing,
-  Conversation,
-  ConversationOptions,
-  Failure,
-  Host,
-  Prompt,
-  ToolAction,
-  TurnContext,
-  TurnOutcome,
-} from "@stitchwork/core";
+import {
+  type AgentEvent,
+  type Billing,
+  type Conversation,
+  type ConversationOptions,
+  type Failure,
+  type Host,
+  type Prompt,
+  type ToolEvent,
+  traitsOf,
+  type TurnContext,
+  type TurnOutcome,
+} from "@stitchwork/core/adapter";
 
-import { deleteChat, readSessionUsage } from "./chats.ts";
+import { deleteChat, readSessionUsage, readToolCalls } from "./chats.ts";
 import { deleteErrorReports } from "./error-reports.ts";
-import { MODEL_CALLED } from "./habits.ts";
 import { missedInstructions } from "./instructions.ts";
+import { hasLateFacts, lateFacts } from "./late-facts.ts";
 
 /** Over ACP, Gemini reports a blocked prompt, and an answer that was cut off, as a plain end. */
 const NO_ANSWER: Failure = {
@@ -40,57 +41,48 @@ interface Surroundings {
 /** Adds to an ACP conversation what Gemini leaves out of the protocol, and tidies up after it. */
 export function geminiConversation(inner: Conversation, surroundings: Surroundings): Conversation {
   const { options, host, billing, resumable } = surroundings;
-  const { cwd, maxTurns = Infinity } = options;
+  const { cwd } = options;
   const id = inner.id ?? "";
 
   async function prompt(message: Prompt, turn: TurnContext): Promise<TurnOutcome> {
     const since = Date.now();
-    const outOfCalls = new AbortController();
-    let calls = 0;
+
+    const halfTold: ToolEvent[] = [];
     let hasWorked = false;
     let outputTokens: number | undefined;
     let model: string | undefined;
 
     function emit(event: AgentEvent): void {
-      if (event === MODEL_CALLED) {
-        calls++;
-        return;
-      }
       if (event.type === "tool" && event.status === "completed" && !options.trusted) {
         for (const message of missedInstructions(event.paths ?? [], cwd, host)) {
           turn.emit({ type: "warning", message });
         }
       }
+      if (event.type === "tool" && hasLateFacts(event)) halfTold.push(event);
       if (event.type === "usage") outputTokens = event.outputTokens;
-      if (event.type === "text" || event.type === "tool") hasWorked = true;
+      if (event.type === "text" || event.type === "tool" || event.type === "step") hasWorked = true;
       if (event.type === "model") model = event.model;
-      // A tool call's result needs one more model call.
-      if (event.type === "tool" && calls >= maxTurns) outOfCalls.abort();
+
       turn.emit(
         event.type === "retry" ? { ...event, failure: explain(event.failure, model) } : event,
       );
     }
 
     turn.emit({ type: "billing", billing });
-    const { failure } = await inner.prompt(message, {
-      signal: AbortSignal.any([turn.signal, outOfCalls.signal]),
-      emit,
-      askUser: (questions) => turn.askUser(questions),
-      requestPermission: async (action) =>
-        isAllowedTool(action, options) && !outOfCalls.signal.aborted
-          ? turn.requestPermission(action)
-          : { allowed: false, message: "This tool may not be used." },
-    });
+    const { failure } = await inner.prompt(message, { ...turn, emit });
+    if (halfTold.length > 0) {
+      const recorded = await readToolCalls({ id, cwd }, host);
+      for (const event of halfTold.flatMap((call) => lateFacts(call, recorded.get(call.id)))) {
+        turn.emit(event);
+      }
+    }
     if (outputTokens === undefined) {
       for (const usage of await readSessionUsage({ id, cwd, since }, host)) turn.emit(usage);
       await deleteErrorReports({ cwd, prompt: message.text, since }, host);
     }
-    if (outOfCalls.signal.aborted) {
-      const reason = `Gemini CLI did not finish within ${maxTurns} model calls. Raise maxTurns.`;
-      return { failure: { kind: "max_turns", message: reason } };
-    }
+
     if (failure) return { failure: explain(failure, model) };
-    if (calls === 0 && !hasWorked) return { failure: NO_ANSWER };
+    if (!hasWorked) return { failure: NO_ANSWER };
     if ((outputTokens ?? 0) < NEAR_OUTPUT_CAP) return {};
     const last = (await readSessionUsage({ id, cwd, since }, host)).at(-1);
     return last && last.outputTokens >= NEAR_OUTPUT_CAP ? { failure: CUT_OFF } : {};
@@ -105,15 +97,9 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
   };
 }
 
-function isAllowedTool({ name, mcpServer }: ToolAction, options: ConversationOptions): boolean {
-  const { allowedTools, mcpServers } = options;
-  if (!allowedTools || mcpServers.some((server) => server.name === mcpServer)) return true;
-  return allowedTools.some((tool) => tool.toLowerCase() === name.toLowerCase());
-}
-
 /** Google counts every limit for each model by itself. */
 function explain(failure: Failure, model: string | undefined): Failure {
-  const isLimit = ["quota", "rate_limit", "overloaded"].includes(failure.kind);
+  const isLimit = traitsOf(failure.kind).passes;
   const isPinned = model !== undefined && !model.startsWith("auto");
   // The message is often the provider's whole JSON body.
   const message = /"message":\s*"([^"\\]+)"/.exec(failure.message)?.[1] ?? failure.message;

@@ -2,7 +2,7 @@ import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-import type { Host } from "@stitchwork/core";
+import type { Host } from "@stitchwork/core/adapter";
 
 /** File times come from a coarser clock than `Date.now()`. */
 const CLOCK_SLACK_MS = 50;

@@ -1,5 +1,10 @@
 import { acp } from "@stitchwork/adapter-acp";
-import { type Adapter, type McpServer, requireVersion } from "@stitchwork/core";
+import {
+  type Adapter,
+  type AdapterOptions,
+  type McpServer,
+  versionCheck,
+} from "@stitchwork/core/adapter";
 
 import { accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
 import { readUsage } from "./chats.ts";
@@ -9,14 +14,16 @@ import { filesReadAtOpen } from "./launch.ts";
 import { readSettings } from "./settings.ts";
 
 const NAME = "Gemini CLI";
-const MINIMUM_VERSION = "0.72.0";
+
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
+const VERSION = versionCheck({ name: NAME, minimum: "0.72.0", command: () => "gemini", env: ENV });
+
 /** The adapter for Gemini CLI. */
-export function gemini(): Adapter {
+export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
   const base = acp({
-    id: "gemini",
+    id,
     name: NAME,
     command: "gemini",
     args: ["--acp"],
@@ -27,17 +34,19 @@ export function gemini(): Adapter {
       ...HABITS,
       onHandshake({ agentInfo }) {
         if (!agentInfo) throw new Error(`${NAME} did not say which version it is.`);
-        requireVersion(NAME, agentInfo.version, MINIMUM_VERSION);
+        VERSION.check(agentInfo.version);
       },
     },
   });
 
   return {
     ...base,
+    env,
     capabilities: {
       ...base.capabilities,
       mcpServers: "trusted",
-      allowedTools: true,
+      allowedTools: "by-name",
+      asksFirst: true,
       maxTurns: true,
     },
     filesReadAtOpen,
@@ -48,11 +57,7 @@ export function gemini(): Adapter {
     loginEnv,
     loginId,
 
-    async version(host) {
-      const command = host.requireBinary("gemini");
-      const { stdout } = await host.probe({ command, args: ["--version"], env: ENV });
-      return requireVersion(NAME, stdout, MINIMUM_VERSION);
-    },
+    version: VERSION.read,
 
     async open(options, host) {
       const settings = readSettings(host, options);

@@ -5,7 +5,7 @@ import {
   textOf,
   type ToolCall,
 } from "@stitchwork/adapter-acp";
-import { type AgentEvent, classifyFailure, type ToolAction } from "@stitchwork/core";
+import { type AgentEvent, classifyFailure, type ToolAction } from "@stitchwork/core/adapter";
 
 import { launch } from "./launch.ts";
 
@@ -19,13 +19,10 @@ interface ModelUsage {
   readonly model_usage?: readonly { readonly model: string }[];
 }
 
-/** Marks the end of one model call, for the conversation to count. It goes no further. */
-export const MODEL_CALLED: AgentEvent = { type: "raw", event: "model called" };
-
 export const HABITS: AcpHabits = { launch, readUpdate, readResponse, readTool };
 
 function readUpdate(update: SessionUpdate): AgentEvent[] | undefined {
-  if (update.sessionUpdate === "usage_update") return [MODEL_CALLED];
+  if (update.sessionUpdate === "usage_update") return [{ type: "step" }];
   const text = textOf(update);
   if (update.sessionUpdate === "agent_message_chunk" && MODE_NOTICE.test(text)) return [];
   if (update.sessionUpdate !== "agent_thought_chunk") return undefined;

@@ -3,7 +3,13 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
-import { foldersDownTo, type Host, Instructions, isInside, projectFolders } from "@stitchwork/core";
+import {
+  foldersDownTo,
+  type Host,
+  Instructions,
+  isInside,
+  projectFolders,
+} from "@stitchwork/core/adapter";
 
 import { readContext, userFile } from "./settings.ts";
 

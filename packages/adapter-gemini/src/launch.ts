@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import type { Launch } from "@stitchwork/adapter-acp";
-import { type ConversationOptions, type Host, projectFiles } from "@stitchwork/core";
+import { type ConversationOptions, type Host, projectFiles } from "@stitchwork/core/adapter";
 
 import { projectInstructions } from "./instructions.ts";
 import { policyFiles, writePolicies } from "./policy.ts";

@@ -7,7 +7,7 @@ import {
   type Host,
   messageOf,
   supportFile,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 import { parse, stringify } from "smol-toml";
 
 import type { Settings } from "./settings.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { type Host, type PlannedWork, readProjectFile } from "@stitchwork/core";
+import { type Host, type PlannedWork, readProjectFile } from "@stitchwork/core/adapter";
 import { parse } from "jsonc-parser";
 
 /** What the adapter needs from Gemini's `settings.json` files. */

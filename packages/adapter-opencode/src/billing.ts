@@ -9,7 +9,7 @@ import {
   type Host,
   type PlannedWork,
   remember,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import { configuredModel, dataFile, hasConfiguredKey } from "./config.ts";
 

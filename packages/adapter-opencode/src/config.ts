@@ -8,7 +8,7 @@ import {
   type Host,
   type PlannedWork,
   readProjectFile,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 import { parse } from "jsonc-parser";
 
 import { GUARD_ENV, redirectGuard } from "./redirect-guard.ts";

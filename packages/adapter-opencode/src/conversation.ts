@@ -1,16 +1,16 @@
-import {
-  type AgentEvent,
-  type Conversation,
-  type ConversationOptions,
-  type Host,
-  type Prompt,
-  type TurnContext,
-  type TurnOutcome,
-} from "@stitchwork/core";
+import type {
+  AgentEvent,
+  Conversation,
+  ConversationOptions,
+  Host,
+  Prompt,
+  TurnContext,
+  TurnOutcome,
+} from "@stitchwork/core/adapter";
 
 import { refuseUntrustedPlugins } from "./config.ts";
 import { projectInstructions } from "./instructions.ts";
-import { type Channel, Turn } from "./turn.ts";
+import { type OpenSession, Turn } from "./turn.ts";
 
 const NOT_REPLACED: AgentEvent = {
   type: "warning",
@@ -19,7 +19,7 @@ const NOT_REPLACED: AgentEvent = {
 
 /** What a conversation is made of. */
 export interface Parts {
-  readonly channel: Channel;
+  readonly open: OpenSession;
   readonly options: ConversationOptions;
   readonly host: Host;
   /** What to report at the start of each turn. */
@@ -36,12 +36,12 @@ export class OpencodeConversation implements Conversation {
   #instructions: string | undefined;
 
   constructor(parts: Parts) {
-    this.id = parts.channel.id;
+    this.id = parts.open.id;
     this.#parts = parts;
   }
 
   async prompt(prompt: Prompt, context: TurnContext): Promise<TurnOutcome> {
-    const { channel, options, host, notices } = this.#parts;
+    const { open, options, host, notices } = this.#parts;
     // It is a prompt that loads them, and they may have come since the conversation was opened.
     refuseUntrustedPlugins(options, host);
     for (const notice of notices) context.emit(notice);
@@ -50,7 +50,7 @@ export class OpencodeConversation implements Conversation {
     const found = options.trusted ? undefined : projectInstructions(options.cwd, host);
     for (const message of found?.warnings ?? []) context.emit({ type: "warning", message });
     this.#instructions = found?.text;
-    this.#turn = new Turn(channel, context);
+    this.#turn = new Turn(open, context);
     try {
       return await this.#turn.run(this.#bodyOf(prompt));
     } finally {
@@ -59,11 +59,11 @@ export class OpencodeConversation implements Conversation {
   }
 
   async steer(prompt: Prompt): Promise<boolean> {
-    return this.#turn?.add(this.#bodyOf(prompt)) ?? false;
+    return this.#turn?.steer(prompt.text, this.#bodyOf(prompt)) ?? false;
   }
 
   async close(): Promise<void> {
-    const { call, id } = this.#parts.channel;
+    const { call, id } = this.#parts.open;
     try {
       // A shell tool outlives the server unless its session is aborted.
       if (this.#turn) await call(`POST /session/${id}/abort`);

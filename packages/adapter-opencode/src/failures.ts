@@ -1,4 +1,4 @@
-import { classifyFailure, type Failure } from "@stitchwork/core";
+import { classifyFailure, type Failure, traitsOf } from "@stitchwork/core/adapter";
 
 import type { RetryStatus, VendorError } from "./api.ts";
 
@@ -51,6 +51,6 @@ export function failureOfError({ name, data = {} }: VendorError): Failure | unde
 
 /** One provider's limit leaves the models of the others usable. */
 export function forProvider(failure: Failure, model: string | undefined): Failure {
-  const isLimit = ["quota", "rate_limit", "overloaded", "billing"].includes(failure.kind);
+  const { isLimit } = traitsOf(failure.kind);
   return isLimit && model ? { ...failure, model: `${model.split("/")[0]}/` } : failure;
 }

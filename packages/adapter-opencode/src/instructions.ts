@@ -3,7 +3,7 @@
 import { existsSync, globSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 
-import { type Host, Instructions, isInside, resolvePath } from "@stitchwork/core";
+import { type Host, Instructions, isInside, resolvePath } from "@stitchwork/core/adapter";
 
 import { listedInstructions, searchedFolders } from "./config.ts";
 

@@ -8,7 +8,7 @@ import {
   type ConversationOptions,
   type Host,
   type McpServer,
-} from "@stitchwork/core";
+} from "@stitchwork/core/adapter";
 
 import type { Agent, Rule, Session } from "./api.ts";
 import { billingOf, withoutStrayKeys } from "./billing.ts";
@@ -70,8 +70,8 @@ export async function open(
       { type: "billing", billing },
       ...mcpServers.flatMap(({ name }) => warningFor(name, status)),
     ];
-    const channel = { id, server, call, maxTurns: options.maxTurns, mcpServers: connected };
-    return new OpencodeConversation({ channel, options, host, notices, release });
+    const session = { id, server, call, mcpServers: connected };
+    return new OpencodeConversation({ open: session, options, host, notices, release });
   } catch (error) {
     await release().catch(() => {});
     throw error;

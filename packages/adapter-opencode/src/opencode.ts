@@ -1,16 +1,18 @@
-import { type Adapter, PERMISSION_MODES } from "@stitchwork/core";
+import { type Adapter, type AdapterOptions, PERMISSION_MODES } from "@stitchwork/core/adapter";
 
 import { billingOf, hasLogin, loginEnv, loginId } from "./billing.ts";
 import { dataFile, startupFiles } from "./config.ts";
 import { open, type TakenLanes } from "./open.ts";
 import { readUsage } from "./usage.ts";
-import { readVersion } from "./version.ts";
+import { VERSION } from "./version.ts";
 
 /** The adapter for OpenCode. */
-export function opencode(): Adapter {
+export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter {
   const lanes: TakenLanes = new Set();
   return {
-    id: "opencode",
+    specVersion: 1,
+    id,
+    env,
     name: "OpenCode",
     help: { install: "npm install -g opencode-ai", login: "opencode auth login" },
     projectConfig: [
@@ -27,6 +29,7 @@ export function opencode(): Adapter {
       mcpServers: true,
       allowedTools: true,
       maxTurns: true,
+      asksFirst: true,
       // The answer is given as the arguments of a tool, and those are an object.
       schema: (schema) => schema.type === "object",
     },
@@ -38,7 +41,7 @@ export function opencode(): Adapter {
       dataFile(host, "auth.json"),
     ],
     readUsage,
-    version: readVersion,
+    version: VERSION.read,
 
     autoDetected: true,
     loginEnv,

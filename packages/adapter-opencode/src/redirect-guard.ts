@@ -2,7 +2,7 @@
 // file unasked. This plugin puts a harmless command before every line that could redirect.
 import { pathToFileURL } from "node:url";
 
-import { agentError, type Host, supportFile } from "@stitchwork/core";
+import { agentError, type Host, supportFile } from "@stitchwork/core/adapter";
 
 const PREFIX = "true; ";
 

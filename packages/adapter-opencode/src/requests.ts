@@ -1,4 +1,4 @@
-import type { ToolAction, TurnContext } from "@stitchwork/core";
+import type { ToolAction, TurnContext } from "@stitchwork/core/adapter";
 
 import type { PermissionRequest, QuestionRequest } from "./api.ts";
 import type { Call } from "./server.ts";

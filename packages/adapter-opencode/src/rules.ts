@@ -1,4 +1,4 @@
-import type { ConversationOptions } from "@stitchwork/core";
+import type { ConversationOptions } from "@stitchwork/core/adapter";
 
 import type { Agent, Rule } from "./api.ts";
 

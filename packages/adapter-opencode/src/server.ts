@@ -1,10 +1,10 @@
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 
-import { type AgentProcess, parseJsonObject, splitLines } from "@stitchwork/core";
+import { type AgentProcess, parseJsonObject, splitLines } from "@stitchwork/core/adapter";
 
 import type { SessionEvent } from "./api.ts";
-import { checkVersion } from "./version.ts";
+import { VERSION } from "./version.ts";
 
 export const USERNAME = "opencode";
 
@@ -59,7 +59,7 @@ export class Server {
     const server = new Server(url, password);
     const health = parseJsonObject(await text(await server.#send("GET /global/health")));
     if (typeof health?.version !== "string") throw new Error("OpenCode did not state its version.");
-    checkVersion(health.version);
+    VERSION.check(health.version);
     await server.#listen(process);
     return server;
   }
@@ -142,6 +142,6 @@ export class Server {
   #route(event: SessionEvent | undefined): void {
     if (!event?.properties) return;
     const parent = event.type === "session.created" ? event.properties.info.parentID : undefined;
-    this.listeners.get(parent ?? event.properties.sessionID)?.(event);
+    this.listeners.get(parent ?? event.properties.sessionID ?? "")?.(event);
   }
 }

@@ -1,4 +1,4 @@
-import type { ToolAction, ToolKind } from "@stitchwork/core";
+import type { ToolAction, ToolKind } from "@stitchwork/core/adapter";
 
 import type { ToolMetadata } from "./api.ts";
 import { withoutGuard } from "./redirect-guard.ts";

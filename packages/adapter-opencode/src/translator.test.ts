@@ -29,10 +29,12 @@ test("a turn with a write gives each event once, and not the user's own text", (
   const change = { kind: "edit", paths: ["/home/user/project/hello.txt"], diff: "+hello" };
   expect(translate("write-file")).toMatchObject([
     { type: "model", model: "mock/mock-model" },
+    { type: "step" },
     { type: "tool", status: "running", name: "write" },
     { type: "asked", ...change },
     { type: "tool", status: "completed", ...change },
     { type: "usage", inputTokens: 100, outputTokens: 20 },
+    { type: "step" },
     ...["opencode ", "says: ", "write"].map((text) => ({ type: "text", text })),
     { type: "usage", inputTokens: 100, outputTokens: 20 },
   ]);

@@ -1,6 +1,13 @@
-import type { AgentEvent, ToolAction } from "@stitchwork/core";
+import { type AgentEvent, planStep, type ToolAction } from "@stitchwork/core/adapter";
 
-import type { Message, Part, PermissionRequest, SessionEvent, ToolPart } from "./api.ts";
+import type {
+  Message,
+  Part,
+  PermissionRequest,
+  SessionEvent,
+  ToolMetadata,
+  ToolPart,
+} from "./api.ts";
 import { failureOfRetry, forProvider } from "./failures.ts";
 import { STRUCTURED_OUTPUT_TOOL } from "./rules.ts";
 import { actionOf, type ToolCall } from "./tools.ts";
@@ -52,6 +59,12 @@ export class Translator {
         const retry: AgentEvent = { type: "retry", failure, retryAt: status.next };
         return isOwn ? [{ type: "text_reset" }, retry] : [retry];
       }
+      case "todo.updated": {
+        const steps = event.properties.todos.flatMap(({ content, status }) =>
+          planStep(content, status),
+        );
+        return isOwn ? [{ type: "plan", steps }] : [];
+      }
       default:
         return QUIET_EVENTS.test(event.type) ? [] : [{ type: "raw", event }];
     }
@@ -65,8 +78,9 @@ export class Translator {
     return actionOf(call, this.#scope.mcpServers);
   }
 
-  #readMessage({ id, role, summary, providerID, modelID }: Message, isOwn: boolean): AgentEvent[] {
-    if (role !== "assistant") return [];
+  #readMessage(message: Message, isOwn: boolean): AgentEvent[] {
+    if (message.role !== "assistant") return [];
+    const { id, summary, providerID, modelID } = message;
     const model = (this.model = `${providerID}/${modelID}`);
     if (!isOwn || summary === true) return [];
     this.#answers.add(id);
@@ -75,6 +89,7 @@ export class Translator {
 
   #readPart(part: Part): AgentEvent[] {
     if (part.type === "tool") return this.#readTool(part);
+    if (part.type === "step-start") return this.#isNew(part.id) ? [{ type: "step" }] : [];
     if (part.type === "step-finish") {
       if (!this.#isNew(part.id)) return [];
       const { input, output, reasoning, cache } = part.tokens;
@@ -87,15 +102,17 @@ export class Translator {
     return [];
   }
 
-  #readTool({ id, tool: name, callID, state }: Part & ToolPart): AgentEvent[] {
+  #readTool({ id, tool: name, callID, state }: ToolPart): AgentEvent[] {
     if (state.status === "pending" || name === STRUCTURED_OUTPUT_TOOL) return [];
-    const metadata = { ...this.#calls.get(callID)?.metadata, ...state.metadata };
+    const metadata: ToolMetadata = { ...this.#calls.get(callID)?.metadata, ...state.metadata };
     const call = { name, input: state.input, metadata };
     this.#calls.set(callID, call);
     if (!this.#isNew(id + state.status)) return [];
     const status = state.status === "error" ? "failed" : state.status;
-    const output = state.output ?? state.error;
-    return [{ type: "tool", id, status, ...actionOf(call, this.#scope.mcpServers), output }];
+    const action = actionOf(call, this.#scope.mcpServers);
+    if (state.status === "running") return [{ type: "tool", id, status, ...action }];
+    const output = state.status === "error" ? state.error : state.output;
+    return [{ type: "tool", id, status, ...action, output, exitCode: metadata.exit ?? undefined }];
   }
 
   #isNew(key: string): boolean {

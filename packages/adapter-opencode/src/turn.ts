@@ -1,19 +1,17 @@
-import { messageOf, type TurnContext, type TurnOutcome } from "@stitchwork/core";
+import { messageOf, type TurnContext, type TurnOutcome } from "@stitchwork/core/adapter";
 
-import type { Message, Part, SessionEvent, VendorError } from "./api.ts";
+import type { AssistantMessage, Part, SessionEvent, ToolMetadata, VendorError } from "./api.ts";
 import { failureOfError, forProvider } from "./failures.ts";
 import { Requests } from "./requests.ts";
-import { STRUCTURED_OUTPUT_TOOL } from "./rules.ts";
 import { type Call, HttpError, type Server } from "./server.ts";
 import { type Scope, Translator } from "./translator.ts";
 
 const EVENT_LAG_MS = 1000;
 
 /** An open session on a server. */
-export interface Channel extends Scope {
+export interface OpenSession extends Scope {
   readonly server: Server;
   readonly call: Call;
-  readonly maxTurns: number | undefined;
 }
 
 /**
@@ -21,35 +19,35 @@ export interface Channel extends Scope {
  * OpenCode is still winding up, and a prompt that is sent then is never answered.
  */
 export class Turn {
-  readonly #channel: Channel;
+  readonly #open: OpenSession;
   readonly #context: TurnContext;
   readonly #translator: Translator;
   readonly #requests: Requests;
   readonly #startedAt = Date.now();
   readonly #sessions = new Set<string>();
   readonly #completed = new Set<string>();
-  readonly #posts: Promise<Message | HttpError>[] = [];
+  readonly #posts: Promise<AssistantMessage | HttpError>[] = [];
   #error: VendorError | undefined;
   #wake: (() => void) | undefined;
-  #modelCalls = 0;
-  #outOfCalls = false;
+  /** What was steered in, and is not yet in the session. */
+  readonly #steered = new Set<string>();
   #over = false;
 
-  constructor(channel: Channel, context: TurnContext) {
-    this.#channel = channel;
+  constructor(open: OpenSession, context: TurnContext) {
+    this.#open = open;
     this.#context = context;
-    this.#translator = new Translator(channel);
-    this.#requests = new Requests(channel.call, context);
+    this.#translator = new Translator(open);
+    this.#requests = new Requests(open.call, context);
   }
 
   async run(body: object): Promise<TurnOutcome> {
     const { signal } = this.#context;
     if (signal.aborted) return {};
-    this.#follow(this.#channel.id);
+    this.#follow(this.#open.id);
     signal.addEventListener("abort", this.#abort);
     try {
-      this.add(body);
-      let last: Message | HttpError | undefined;
+      this.#post(body);
+      let last: AssistantMessage | HttpError | undefined;
       // The list grows while the turn is steered.
       for (const post of this.#posts) last = await post;
       this.#over = true;
@@ -57,25 +55,30 @@ export class Turn {
     } finally {
       this.#over = true;
       signal.removeEventListener("abort", this.#abort);
-      for (const session of this.#sessions) this.#channel.server.listeners.delete(session);
+      for (const session of this.#sessions) this.#open.server.listeners.delete(session);
     }
   }
 
-  /** Sends a message, which a running session takes up at its next step. */
-  add(body: object): boolean {
+  /** Adds a message, which the session takes up at its next step. */
+  steer(text: string, body: object): boolean {
     if (this.#over || this.#context.signal.aborted) return false;
-    const { call, id } = this.#channel;
-    const post = call<{ info: Message }>(`POST /session/${id}/message`, body).then(
+    this.#steered.add(text);
+    this.#post(body);
+    return true;
+  }
+
+  #post(body: object): void {
+    const { call, id } = this.#open;
+    const post = call<{ info: AssistantMessage }>(`POST /session/${id}/message`, body).then(
       ({ info }) => info,
       (error: unknown) => (error instanceof HttpError ? error : Promise.reject(error)),
     );
     // If the server dies, an earlier post ends the turn before this one is awaited.
     post.catch(() => {});
     this.#posts.push(post);
-    return true;
   }
 
-  async #outcomeOf(last: Message | HttpError | undefined): Promise<TurnOutcome> {
+  async #outcomeOf(last: AssistantMessage | HttpError | undefined): Promise<TurnOutcome> {
     let error: VendorError | undefined;
     let data: unknown;
     if (last instanceof HttpError) {
@@ -89,10 +92,7 @@ export class Turn {
       if (last.finish === "length") error ??= { name: "MessageOutputLengthError" };
       if (last.finish === "content-filter") error ??= { name: "ContentFilterError" };
     }
-    if (this.#outOfCalls) {
-      const message = `OpenCode did not finish within ${this.#channel.maxTurns} model calls. Raise maxTurns.`;
-      return { failure: { kind: "max_turns", message } };
-    }
+
     const failure = error && failureOfError(error);
     return { failure: failure && forProvider(failure, this.#translator.model), data };
   }
@@ -107,7 +107,7 @@ export class Turn {
 
   #follow(session: string): void {
     this.#sessions.add(session);
-    this.#channel.server.listeners.set(session, (event) => {
+    this.#open.server.listeners.set(session, (event) => {
       this.#receive(event);
       this.#wake?.();
     });
@@ -116,7 +116,6 @@ export class Turn {
   #receive(event: SessionEvent): void {
     switch (event.type) {
       case "permission.asked": {
-        if (this.#outOfCalls) return;
         const action = this.#translator.actionFor(event.properties);
         return this.#detach(this.#requests.onPermission(event.properties, action));
       }
@@ -133,7 +132,9 @@ export class Turn {
         if (event.properties.status.type === "busy" && this.#context.signal.aborted) this.#abort();
         break;
       case "message.updated":
-        if (event.properties.info.time.completed) this.#completed.add(event.properties.info.id);
+        if ("completed" in event.properties.info.time) {
+          this.#completed.add(event.properties.info.id);
+        }
         break;
       case "message.part.updated":
         this.#onPart(event.properties.part);
@@ -144,21 +145,17 @@ export class Turn {
   }
 
   #onPart(part: Part): void {
-    if (part.type === "step-start") this.#modelCalls++;
-    if (part.type !== "tool" || part.tool === STRUCTURED_OUTPUT_TOOL) return;
-    // A subagent from an earlier turn is continued, not created.
-    const subagent = part.tool === "task" ? part.state.metadata?.sessionId : undefined;
-    if (subagent) this.#follow(subagent);
-    // A tool call's result needs one more model call.
-    const isLastCall = this.#modelCalls >= (this.#channel.maxTurns ?? Infinity);
-    if (isLastCall && part.state.status === "running" && !this.#outOfCalls) {
-      this.#outOfCalls = true;
-      this.#abort();
+    if (part.type === "text" && this.#steered.has(part.text)) {
+      this.#context.emit({ type: "heard", text: part.text });
     }
+    if (part.type !== "tool" || part.tool !== "task" || part.state.status === "pending") return;
+    // A subagent from an earlier turn is continued, not created.
+    const { sessionId }: ToolMetadata = part.state.metadata ?? {};
+    if (sessionId) this.#follow(sessionId);
   }
 
   readonly #abort = (): void => {
-    this.#detach(this.#channel.call(`POST /session/${this.#channel.id}/abort`));
+    this.#detach(this.#open.call(`POST /session/${this.#open.id}/abort`));
   };
 
   #detach(work: Promise<unknown>): void {

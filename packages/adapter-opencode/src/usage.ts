@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 
-import { type Host, loadSqlite, type UsageBatch, type UsageQuery } from "@stitchwork/core";
+import { type Host, loadSqlite, type UsageBatch, type UsageQuery } from "@stitchwork/core/adapter";
 
 import { type Tokens, totalOf } from "./api.ts";
 import { dataFile } from "./config.ts";

@@ -1,7 +1,7 @@
-// How the command ends. main.ts loads this file, so it imports nothing heavy until there is an error.
+// How the command ends. main.ts loads this file, so it imports nothing heavy .
 import { constants } from "node:os";
 
-import type { ErrorCode } from "@stitchwork/core";
+import { type ErrorCode, StitchworkError } from "@stitchwork/core/base";
 
 import { stderr, stdout } from "./terminal/output.ts";
 import { clean } from "./terminal/text.ts";
@@ -19,8 +19,7 @@ const USAGE_ERRORS: readonly ErrorCode[] = [
 ];
 
 /** Prints an error in one line, or with its stack if it is a fault of ours. Gives the exit code. */
-export async function reportError(error: unknown): Promise<number> {
-  const { StitchworkError } = await import("@stitchwork/core");
+export function reportError(error: unknown): number {
   const isExpected = StitchworkError.is(error) || (error instanceof Error && "syscall" in error);
   const text = isExpected ? error.message : String((error as Error | undefined)?.stack ?? error);
   stderr.line(`${stderr.paint("red", "error:")} ${clean(text)}`);

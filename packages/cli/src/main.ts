@@ -205,6 +205,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
-  else process.exitCode = await reportError(error);
+  else process.exitCode = reportError(error);
 }
 await exitWhenFlushed();

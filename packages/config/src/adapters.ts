@@ -5,7 +5,8 @@ import { claude } from "@stitchwork/adapter-claude";
 import { codex } from "@stitchwork/adapter-codex";
 import { gemini } from "@stitchwork/adapter-gemini";
 import { opencode } from "@stitchwork/adapter-opencode";
-import { type Adapter, messageOf } from "@stitchwork/core";
+import type { Adapter } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 import { resolveModulePath } from "exsolve";
 
 import { demoAgents } from "./demo/agents.ts";

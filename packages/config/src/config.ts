@@ -1,7 +1,8 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-import { type Environment, resolvePath, stitchworkHome } from "@stitchwork/core";
+import type { Environment } from "@stitchwork/core";
+import { resolvePath, stitchworkHome } from "@stitchwork/core/base";
 
 import { builtInAdapters } from "./adapters.ts";
 import { DEMO_SETTINGS } from "./demo/agents.ts";

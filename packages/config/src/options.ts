@@ -1,11 +1,7 @@
 import { join } from "node:path";
 
-import {
-  type AgentSettings,
-  agentSettingsSchema,
-  type GatewayOptions,
-  gatewaySettingsSchema,
-} from "@stitchwork/core";
+import type { AgentSettings, GatewayOptions } from "@stitchwork/core";
+import { agentSettingsSchema, gatewaySettingsSchema } from "@stitchwork/core/schemas";
 
 import { createAdapters } from "./adapters.ts";
 import { type Config, type ConfigSource, readConfig } from "./config.ts";

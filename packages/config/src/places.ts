@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 
-import { projectFolders } from "@stitchwork/core";
+import { projectFolders } from "@stitchwork/core/base";
 
 export const PROJECT_FILE = "stitchwork.config.json";
 export const USER_FILE = "config.json";

@@ -2,7 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 
-import { type Environment, messageOf, resolvePath, StitchworkError } from "@stitchwork/core";
+import { type Environment, StitchworkError } from "@stitchwork/core";
+import { messageOf, resolvePath } from "@stitchwork/core/base";
 import { parse, type ParseError, printParseErrorCode } from "jsonc-parser";
 
 import { acceptOtherSpellings } from "./compatibility.ts";

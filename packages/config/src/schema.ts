@@ -1,4 +1,4 @@
-import { agentSettingsSchema, gatewaySettingsSchema } from "@stitchwork/core";
+import { agentSettingsSchema, gatewaySettingsSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 const text = z.string().min(1);

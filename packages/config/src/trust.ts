@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-import { type Environment, stitchworkHome } from "@stitchwork/core";
+import type { Environment } from "@stitchwork/core";
+import { stitchworkHome } from "@stitchwork/core/base";
 
 import { findProject, type Project } from "./places.ts";
 import { parseConfig, readConfigText } from "./read-file.ts";

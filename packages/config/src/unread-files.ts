@@ -3,15 +3,22 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
-import { resolvePath } from "@stitchwork/core";
+import { type Environment, resolvePath } from "@stitchwork/core/base";
 
-import type { Config } from "./config.ts";
-import { PROJECT_FILE, USER_FILE } from "./places.ts";
+import { type Project, PROJECT_FILE, USER_FILE } from "./places.ts";
+import type { ConfigFile } from "./schema.ts";
 
 const ORIGINAL_LEDGER = ".stitchwork/ledger.jsonl";
 
+interface Surroundings {
+  readonly env: Environment;
+  readonly home: string;
+  readonly project: Project;
+  readonly layers: readonly { readonly values: ConfigFile }[];
+}
+
 /** A notice for each such file, until the user has the file or the key that takes its place. */
-export function unreadFiles(config: Pick<Config, "env" | "home" | "project" | "layers">): string[] {
+export function unreadFiles(config: Surroundings): string[] {
   const { env, home, project, layers } = config;
   const inProject = (name: string): string | undefined =>
     project.folders.map((folder) => join(folder, name)).find(existsSync);

@@ -1,7 +1,9 @@
 // The allow-list: what a project's config may do before the user has trusted it.
 import { isDeepStrictEqual } from "node:util";
 
-import { gatewaySettingsSchema, isInside, PERMISSION_MODES } from "@stitchwork/core";
+import { PERMISSION_MODES } from "@stitchwork/core/adapter";
+import { isInside } from "@stitchwork/core/base";
+import { gatewaySettingsSchema } from "@stitchwork/core/schemas";
 
 import { isObject, merge } from "./merge.ts";
 import { realPath } from "./places.ts";

@@ -1,27 +1,39 @@
-import type { EventOf } from "./adapter/events.ts";
-import type { AgentHealth, AgentInfo } from "./dispatch/agent-info.ts";
-import type { Ledger, QuotaSnapshot } from "./ledger/index.ts";
-import type { CallerOptions, GatewaySettings } from "./options.ts";
-import type { Route } from "./router/index.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import type { EventOf } from "./model/agent-events.ts";
+import type { AgentHealth, AgentInfo } from "./model/agent-info.ts";
+import type { GatewayEvent } from "./model/events.ts";
+import type { QuotaSnapshot } from "./model/quota.ts";
+import type { RunDraft, RunRequest } from "./model/request.ts";
+import type { RunResult } from "./model/result.ts";
+import type { GatewaySettings } from "./model/settings.ts";
+import type { SkillList } from "./model/skill.ts";
+import type { Route } from "./router/route.ts";
 import type { Sessions, Turn } from "./sessions/api.ts";
-import type { GatewayEvent } from "./sessions/events.ts";
-import type { RunRequest } from "./sessions/request.ts";
-import type { RunResult } from "./sessions/result.ts";
-import type { SkillList } from "./skills/index.ts";
+import type { CallerOptions } from "./sessions/options.ts";
 
 /** Gives tasks to whichever agent has quota. */
 export interface Gateway extends AsyncDisposable {
-  /** Runs one task. It resolves whatever an agent does, and rejects only for a wrong call. */
-  run<Data = unknown>(request: RunRequest<Data>): Promise<RunResult<Data>>;
-  /** Runs one task and gives its events, ending with `result`. Leaving the loop cancels it. */
-  stream(request: RunRequest): AsyncIterable<GatewayEvent>;
   /**
-   * Starts one task, which `sessions.turn` finds for an hour after it ends. Its events can be
-   * iterated once. With an `idempotencyKey` it is journaled like a session.
+   * Runs one task. It resolves whatever an agent does, and rejects only for a wrong call.
+   *
+   * @example
+   * const result = await gateway.run({ prompt: "Fix the test", permissions: "approve-edits" });
+   * console.log(result.ok ? result.changedFiles : result.failure.message);
    */
+  run<Data = unknown>(request: RunRequest<Data>): Promise<RunResult<Data>>;
+  /**
+   * Runs one task and gives its events, ending with `result`. Leaving the loop cancels it.
+   *
+   * @example
+   * for await (const event of gateway.stream({ prompt: "Explain src/" })) {
+   *   if (event.type === "text") process.stdout.write(event.text);
+   * }
+   */
+  stream(request: RunRequest): AsyncIterable<GatewayEvent>;
+  /** Starts one task, and gives its turn. `sessions.turn` finds that for as long as the journal keeps it. */
   start<Data = unknown>(request: RunRequest<Data>): Promise<Turn<Data>>;
   /** Where a request would go and why. It runs nothing, and needs no prompt. */
-  explain(request?: RunRequest): Promise<Route>;
+  explain(request?: RunDraft): Promise<Route>;
   readonly sessions: Sessions;
 
   /** With `all`, also the presets that are neither enabled nor installed. */

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 
 import { fails, hangs, testGateway } from "../fixtures/gateway.ts";
-import { createGateway, memoryStore, runResultSchema } from "./index.ts";
-import { gatewayEventSchema } from "./sessions/events.ts";
+import { createGateway, memoryStore } from "./index.ts";
+import { eventBodySchema } from "./model/schemas/events.ts";
+import { runResultSchema } from "./model/schemas/result.ts";
 import { fakeAdapter } from "./testing/index.ts";
 
 const tool = (id, status) =>
@@ -58,11 +59,20 @@ describe("a run", () => {
     expect(result.warnings).toHaveLength(1);
   });
 
-  test("streams events that fit their schema, and leaves nothing in the journal", async () => {
+  test("streams events that fit their schema, and is in no list", async () => {
     const gateway = testGateway({ adapters: [fakeAdapter()] });
     const events = await Array.fromAsync(gateway.stream({ prompt: "Go" }));
-    const types = events.map((event) => gatewayEventSchema.parse(event).type);
-    expect(types).toEqual(["queued", "started", "attempt", "text", "result"]);
+    const types = events.map((event) => eventBodySchema.parse(event).type);
+    expect(types).toEqual([
+      "queued",
+      "started",
+      "attempt",
+      "text_start",
+      "text",
+      "text_end",
+      "attempt_ended",
+      "result",
+    ]);
     expect(gateway.sessions.list()).toEqual([]);
     expect((await gateway.sessions.events()).events).toEqual([]);
   });

@@ -1,31 +1,34 @@
 import * as z from "zod";
 
+import { chooseAgent } from "./agents/candidates.ts";
+import { ConversationPool } from "./agents/conversation-pool.ts";
+import { diagnose, listAgents, readQuota } from "./agents/inspect.ts";
 import type { Gateway } from "./api.ts";
-import { Conversations } from "./dispatch/conversations.ts";
-import { diagnose, listAgents, readQuota } from "./dispatch/inspect.ts";
-import { survey } from "./dispatch/survey.ts";
-import { messageOf, parseInput, StitchworkError } from "./errors.ts";
-import { type JournalChange, memoryJournal } from "./journal/journal.ts";
-import { Ledger } from "./ledger/index.ts";
-import { type CallerOptions, type GatewayOptions, settingsFrom } from "./options.ts";
+import { messageOf, StitchworkError } from "./base/errors.ts";
+import type { JournalChange } from "./journal/journal.ts";
+import { memoryJournal } from "./journal/memory-journal.ts";
+import { Ledger } from "./ledger/ledger.ts";
+import type { RunRequest } from "./model/request.ts";
+import { parseInput } from "./model/schemas/parse.ts";
+import { warmOptionsSchema } from "./process/idle-cache.ts";
 import { ProcessPool } from "./process/pool.ts";
-import { warmOptionsSchema } from "./process/warm-shelf.ts";
-import {
-  planRun,
-  probeAgent,
-  sessionGone,
-  type Standpoint,
-  startRun,
-} from "./sessions/admission.ts";
+import { planRun, probeAgent, startRun } from "./sessions/admission.ts";
 import type { Turn } from "./sessions/api.ts";
+import { CallContext, sessionGone } from "./sessions/call-context.ts";
 import { Caller } from "./sessions/caller.ts";
-import { EventBuffer } from "./sessions/event-buffer.ts";
 import { turnHandle } from "./sessions/handles.ts";
-import type { RunRequest } from "./sessions/request.ts";
+import { type CallerOptions, type GatewayOptions, settingsFrom } from "./sessions/options.ts";
 import { SessionView } from "./sessions/session-view.ts";
 import { SessionTree } from "./sessions/tree.ts";
 
-/** Creates a gateway over these adapters. It starts nothing until it is given work. */
+/**
+ * Creates a gateway over these adapters. It starts nothing until it is given work.
+ *
+ * @example
+ * const gateway = createGateway({ adapters: [codex(), claude()] });
+ * const { output } = await gateway.run({ prompt: "Explain this project" });
+ * await gateway.close();
+ */
 export function createGateway(options: GatewayOptions): Gateway {
   const { journal = memoryJournal(), warm = {}, ...ownerOptions } = options ?? {};
   parseInput(z.object({ warm: warmOptionsSchema }), { warm });
@@ -49,8 +52,12 @@ export function createGateway(options: GatewayOptions): Gateway {
   };
 
   const owner = admit(ownerOptions as CallerOptions);
-  const tree = new SessionTree(journal, new Conversations(pool.shelf, warm.spares ?? true), owner);
-  tree.welcome(owner);
+  const tree = new SessionTree(
+    journal,
+    new ConversationPool(pool.idle, warm.spares ?? true),
+    owner,
+  );
+  tree.adoptSessions(owner);
 
   const shutDown = async (): Promise<void> => {
     await tree.close();
@@ -58,37 +65,28 @@ export function createGateway(options: GatewayOptions): Gateway {
     await Promise.all(ownLedgers.map((ledger) => ledger.close())).finally(() => journal.close());
   };
   let closed: Promise<void> | undefined;
-  return gatewayFrom({ tree, caller: owner }, admit, () => (closed ??= shutDown()));
+  return gatewayFrom(new CallContext(tree, owner), admit, () => (closed ??= shutDown()));
 }
 
 function gatewayFrom(
-  from: Standpoint,
+  from: CallContext,
   admit: (options: CallerOptions) => Caller,
   close: () => Promise<void> = async () => {},
 ): Gateway {
   const { tree, caller } = from;
-  const { fleet } = caller;
+  const { registry } = caller;
   const sessions = new SessionView(from);
 
-  const start = async <Data>(
-    request: RunRequest<Data>,
-    ending: "keep" | "forget",
-    buffer?: EventBuffer,
-  ): Promise<Turn<Data>> => {
-    const turn = await startRun(from, request, buffer);
-    if (typeof turn === "string") return turnHandle(sessions, turn);
-    const { id } = turn;
-    void turn.result.then((result) =>
-      ending === "keep" ? tree.keptRuns.keep(turn, result) : tree.turns.delete(id),
-    );
-    return turnHandle(sessions, id, turn);
+  const start = async <Data>(request: RunRequest<Data>): Promise<Turn<Data>> => {
+    const turn = await startRun(from, request);
+    return typeof turn === "string" ? turnHandle(from, turn) : turnHandle(from, turn.id, turn);
   };
 
   return {
-    run: async (request) => (await start(request, "forget")).result,
-    start: (request) => start(request, "keep", new EventBuffer()),
+    run: async (request) => (await start(request)).result,
+    start,
     async *stream(request) {
-      const turn = await start(request, "forget", new EventBuffer());
+      const turn = await start(request);
       try {
         yield* turn;
       } finally {
@@ -96,17 +94,17 @@ function gatewayFrom(
       }
     },
     explain: async (request = {}) =>
-      (await survey(fleet, (await planRun(from, request)).plan)).route,
+      (await chooseAgent(registry, (await planRun(from, request)).plan)).route,
     sessions,
 
-    agents: ({ all = false } = {}) => listAgents(fleet, all),
-    diagnose: () => diagnose(fleet, caller.cwd),
+    agents: ({ all = false } = {}) => listAgents(registry, all),
+    diagnose: () => diagnose(registry, caller.cwd),
     probe: (agent) => probeAgent(from, agent),
-    quota: ({ refresh = true } = {}) => readQuota(fleet, refresh),
-    clearHolds: (agent) => fleet.clearHolds(agent),
+    quota: ({ refresh = true } = {}) => readQuota(registry, refresh),
+    clearHolds: (agent) => registry.clearHolds(agent),
     skills: () => caller.skills.list(),
-    ledger: fleet.ledger,
-    settings: fleet.settings,
+    ledger: registry.ledger,
+    settings: registry.settings,
     cwd: from.self?.info.settings.cwd ?? caller.cwd,
     allowsFolder: (path) => caller.allowsFolder(path),
 
@@ -117,26 +115,25 @@ function gatewayFrom(
       const onChange = ({ event }: JournalChange): void => {
         if (!event || (type !== "event" && type !== event.type)) return;
         try {
-          const returned = sessions.canSee(event.sessionId) && listener(event as never);
+          const returned = from.canSee(event.sessionId) && listener(event as never);
           if (returned instanceof Promise) returned.catch(warn);
         } catch (error) {
           warn(error);
         }
       };
-      tree.changes.on("change", onChange);
-      return () => void tree.changes.off("change", onChange);
+      return tree.log.listen(onChange);
     },
     within(sessionId) {
-      const self = tree.sessions.get(sessions.sessionInfo(sessionId).id);
+      const self = tree.sessions.get(from.sessionInfo(sessionId).id);
       if (!self) throw sessionGone(sessionId);
-      self.attend(caller);
-      return gatewayFrom({ tree, caller: self.caller, self }, admit);
+      self.resumeQueue(caller);
+      return gatewayFrom(new CallContext(tree, self.caller, self), admit);
     },
     connect(options) {
       tree.requireOpen();
-      const guest = admit({ ...options, ledger: options.ledger ?? fleet.ledger });
-      tree.welcome(guest);
-      return gatewayFrom({ ...from, caller: guest }, admit);
+      const guest = admit({ ...options, ledger: options.ledger ?? registry.ledger });
+      tree.adoptSessions(guest);
+      return gatewayFrom(new CallContext(tree, guest, from.self), admit);
     },
     close,
     [Symbol.asyncDispose]: close,

@@ -1,27 +1,47 @@
-export * from "./adapter/index.ts";
-export * from "./errors.ts";
-export { resolvePath, stitchworkHome } from "./home.ts";
-export * from "./ledger/index.ts";
-export { fingerprint, isInside } from "./paths.ts";
-export * from "./process/index.ts";
-export * from "./router/index.ts";
-export * from "./skills/skill.ts";
+// What a program that embeds the gateway uses. An adapter's helpers are in `./adapter`, and the zod
+// schemas in `./schemas`.
+export type * from "./adapter/adapter.ts";
 export type * from "./api.ts";
-export { type AgentHealth, type AgentInfo, agentInfoSchema } from "./dispatch/agent-info.ts";
+export { type ErrorCode, StitchworkError } from "./base/errors.ts";
+export type { Environment } from "./base/home.ts";
 export { createGateway } from "./gateway.ts";
-export {
-  type Journal,
-  type JournalOptions,
-  memoryJournal,
-  sqliteJournal,
-} from "./journal/journal.ts";
-export { isJournalInUse } from "./journal/lock.ts";
-export {
-  type CallerOptions,
-  type Delegation,
-  type GatewayOptions,
-  type GatewaySettings,
-  gatewaySettingsSchema,
-} from "./options.ts";
-export * from "./sessions/index.ts";
-export { loadSqlite } from "./sqlite.ts";
+export type { Journal, JournalOptions } from "./journal/journal.ts";
+export { memoryJournal } from "./journal/memory-journal.ts";
+export { sqliteJournal } from "./journal/sqlite-journal.ts";
+export { type Classification, classifyFailure, type ClassifyOptions } from "./kit/classify.ts";
+export * from "./kit/define-cli-adapter.ts";
+export { readInstructions } from "./kit/instructions.ts";
+export * from "./kit/records.ts";
+export { requireVersion } from "./kit/version.ts";
+export type { UsageReader } from "./ledger/import-usage.ts";
+export * from "./ledger/jsonl-store.ts";
+export * from "./ledger/ledger.ts";
+export * from "./ledger/memory-store.ts";
+export * from "./ledger/redis-store.ts";
+export type { LedgerAgent } from "./ledger/report.ts";
+export type { AttemptOutcome, Reservation } from "./ledger/reservation.ts";
+export * from "./ledger/sqlite-store.ts";
+export type * from "./ledger/store.ts";
+export type * from "./model/action.ts";
+export type * from "./model/agent-events.ts";
+export type * from "./model/agent-info.ts";
+export type * from "./model/events.ts";
+export type * from "./model/failure.ts";
+export type * from "./model/input.ts";
+export type * from "./model/message.ts";
+export type * from "./model/permissions.ts";
+export type * from "./model/quota.ts";
+export type * from "./model/request.ts";
+export type * from "./model/result.ts";
+export type * from "./model/session.ts";
+export type * from "./model/settings.ts";
+export type * from "./model/skill.ts";
+export type { AgentProcess, ProcessExit, ProcessSpec } from "./process/agent-process.ts";
+export type * from "./process/host.ts";
+export type { WarmOptions } from "./process/idle-cache.ts";
+export * from "./process/rpc-peer.ts";
+export type * from "./router/route.ts";
+export * from "./router/router.ts";
+export type * from "./sessions/api.ts";
+export type { CallerOptions, GatewayOptions } from "./sessions/options.ts";
+export type { Delegation } from "./agents/session-conversation.ts";

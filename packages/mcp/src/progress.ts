@@ -1,10 +1,12 @@
-import type { GatewayEvent } from "@stitchwork/core";
+import type { Message } from "@stitchwork/core";
+import { MessageFold } from "@stitchwork/core/transcript";
 
 import type { Call } from "./tool.ts";
 
 const PACE_MS = 250;
 const HEARTBEAT_MS = 5000;
 const MAX_LENGTH = 200;
+const REPORTED = ["assistant", "tool", "notice"];
 
 /** Tells a client that asked for progress how a turn is going, for as long as `wait` lasts. */
 export async function withProgress<Result>(
@@ -18,12 +20,12 @@ export async function withProgress<Result>(
   const startedAt = Date.now();
   let progress = 0;
   let sentAt = 0;
-  let news: string | undefined = "Started.";
-  let said = "";
+  let news: Message | undefined;
   const report = (): void => {
     const now = Date.now();
-    if (news === undefined && now - sentAt < HEARTBEAT_MS) return;
-    const text = news ?? `Still working after ${Math.round((now - startedAt) / 1000)} s.`;
+    const line = progress === 0 ? "Started." : news && headline(news);
+    if (line === undefined && now - sentAt < HEARTBEAT_MS) return;
+    const text = line ?? `Still working after ${Math.round((now - startedAt) / 1000)} s.`;
     const message = text.slice(0, MAX_LENGTH).toWellFormed();
     const params = { progressToken, progress: ++progress, message };
     request.notify({ method: "notifications/progress", params }).catch(() => {});
@@ -31,10 +33,10 @@ export async function withProgress<Result>(
     news = undefined;
   };
 
+  const fold = new MessageFold();
   const stopListening = gateway.on("event", (event) => {
     if (event.turnId !== turnId) return;
-    if (event.type === "text") news = said = (said + event.text).slice(-MAX_LENGTH);
-    else news = describe(event) ?? news;
+    news = fold.add(event).findLast(({ role }) => REPORTED.includes(role)) ?? news;
   });
   const timer = setInterval(report, PACE_MS);
   report();
@@ -46,24 +48,9 @@ export async function withProgress<Result>(
   }
 }
 
-/** One line for people about an event, if it is worth one. */
-export function describe(event: GatewayEvent): string | undefined {
-  switch (event.type) {
-    case "attempt":
-      return `Running on ${event.agent}.`;
-    case "failover":
-      return `${event.from} stopped (${event.failure.kind}), so ${event.to} goes on.`;
-    case "retry":
-      return `Retrying: ${event.failure.message}`;
-    case "waiting":
-      return `Waiting until ${new Date(event.until).toISOString()}. ${event.reason}`;
-    case "warning":
-      return event.message;
-    case "tool":
-      return event.title;
-    case "permission_requested":
-      return `Waiting for permission: ${event.request.title}`;
-    default:
-      return undefined;
-  }
+/** The line that a client shows for a message, if it is worth one. */
+function headline(message: Message): string | undefined {
+  if (message.role === "tool") return message.title;
+  if (message.role === "assistant") return message.text.slice(-MAX_LENGTH) || undefined;
+  return message.role === "notice" ? message.text : undefined;
 }

@@ -1,5 +1,6 @@
 import { type McpServer, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { type Gateway, MAX_PROMPT_LENGTH, renderSkill } from "@stitchwork/core";
+import type { Gateway } from "@stitchwork/core";
+import { MAX_PROMPT_LENGTH, renderSkill } from "@stitchwork/core/schemas";
 
 const INPUT = { name: "input", description: "What to apply the skill to", required: false };
 

@@ -17,6 +17,7 @@ export async function bundlePage(): Promise<PageBundle> {
     bundle: true,
     minify: true,
     format: "esm",
+    conditions: ["@stitchwork/source"],
     target: ["es2023", "chrome120", "firefox120", "safari17"],
     loader: { ".svg": "dataurl" },
   });

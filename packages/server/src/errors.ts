@@ -1,11 +1,11 @@
-import { type ErrorCode, errorCodeSchema, StitchworkError } from "@stitchwork/core";
+import { ERROR_CODES, type ErrorCode, StitchworkError } from "@stitchwork/core/base";
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import * as z from "zod";
 
 export const errorSchema = z
-  .object({ error: z.string(), code: errorCodeSchema.optional() })
+  .object({ error: z.string(), code: z.enum(ERROR_CODES).optional() })
   .meta({ id: "Error" });
 
 const KEPT_AT_EACH_END = 1000;

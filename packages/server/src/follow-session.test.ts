@@ -8,8 +8,12 @@ import { frameSchema } from "./frames.ts";
 
 /** A session whose one turn has said "0", "1", "2" and so on, each padded to `width`. */
 async function counted(count, width = 0) {
-  const script = ({ emit }) => {
-    for (let n = 0; n < count; n++) emit({ type: "text", text: String(n).padEnd(width) });
+  const script = async ({ emit }) => {
+    for (let n = 0; n < count; n++) {
+      emit({ type: "text", text: String(n).padEnd(width) });
+      // The pieces of one burst may be joined.
+      await new Promise(setImmediate);
+    }
   };
   const rig = await start({ adapters: [fakeAdapter({ script })] });
   const session = await rig.gateway.sessions.create();
@@ -55,13 +59,17 @@ test("a failover and a failure, in Switchyard's names, as the OpenAPI document h
     { type: "started" },
     { type: "state", state: "busy" },
     { type: "process_start", provider: "spent" },
+    { type: "attempt_ended", agent: "spent", attempt: 1 },
     { type: "process_exit", provider: "spent" },
     { type: "failover", from: "spent", to: "fake" },
     { type: "process_start", provider: "fake" },
     { type: "stderr", text: "noise" },
     { type: "raw", payload: { odd: true } },
     { type: "tool", toolCallId: "call" },
+    { type: "text_start" },
     { type: "text_delta", text: "line one\nline two" },
+    { type: "text_end" },
+    { type: "attempt_ended", agent: "fake", attempt: 2 },
     { type: "text", text: "line one\nline two" },
     { type: "error", message: "It broke." },
     { type: "process_exit", provider: "fake" },

@@ -8,22 +8,29 @@ import { sseEvent } from "./sse.ts";
 const REPLAYED_EVENTS = 500;
 const OUTAGE_RETRY_MS = 250;
 
+/** Where a reader starts, and whether it wants Switchyard's frames or the SDK's own events. */
+export interface Following {
+  readonly afterId: string | undefined;
+  readonly format?: "switchyard" | "sdk";
+}
+
 /** A session's frames as server-sent events, a page at a time, until it ends or `signal` aborts. */
 export async function* followSession(
   gateway: Gateway,
   sessionId: string,
-  afterId: string | undefined,
+  { afterId, format }: Following,
   signal: AbortSignal,
 ): AsyncGenerator<string> {
   const [cursor = 0, part] = afterId?.split(".").map(Number) ?? [];
   // An id such as "7.1" lies inside event 7, which is read again for the rest of its frames.
   let after = part === undefined ? cursor : cursor - 1;
   let last = afterId === undefined ? REPLAYED_EVENTS : undefined;
-  const encode = (event: GatewayEvent): string =>
+  const asFrames = (event: GatewayEvent): string =>
     framesOf(event)
       .slice(part !== undefined && event.cursor === cursor ? part + 1 : 0)
       .map((frame) => sseEvent(frame, frame.id))
       .join("");
+  const encode = format === "sdk" ? asItIs : asFrames;
 
   // A deleted session's events are erased at once, so its last one is caught as it passes.
   let farewell: GatewayEvent | undefined;
@@ -58,6 +65,11 @@ export async function* followSession(
   } finally {
     stopListening();
   }
+}
+
+/** With no name, so that one listener hears every type. */
+function asItIs(event: GatewayEvent): string {
+  return `data: ${JSON.stringify(event)}\nid: ${event.cursor}\n\n`;
 }
 
 /** A journal that cannot be written keeps its events, so a reader only has to wait for them. */

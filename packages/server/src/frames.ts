@@ -1,13 +1,11 @@
 // The gateway's events under Switchyard's names. Those that it has no name for keep their own.
+import type { EventBody, GatewayEvent, RunResult } from "@stitchwork/core";
 import {
-  type EventBody,
   eventBodySchema,
   failureSchema,
-  type GatewayEvent,
-  type RunResult,
   sessionStateSchema,
   toolActionSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { STATES, stateSchema } from "./snapshot.ts";
@@ -21,8 +19,11 @@ const TRANSLATED = [
   "raw",
   "attempt",
   "queued",
+  "steered",
   "tool",
 ] as const;
+
+const imageNames = z.array(z.object({ name: z.string().optional(), mimeType: z.string() }));
 
 const translatedSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ready") }),
@@ -43,14 +44,16 @@ const translatedSchema = z.discriminatedUnion("type", [
     type: z.literal("queued"),
     prompt: z.string(),
     queuePosition: z.number(),
-    attachments: z.array(z.object({ name: z.string().optional(), mimeType: z.string() })),
+    attachments: imageNames,
   }),
+  z.object({ type: z.literal("steered"), prompt: z.string(), attachments: imageNames }),
   z.object({
     type: z.literal("tool"),
     toolCallId: z.string(),
     status: z.enum(["running", "completed", "failed"]),
     ...toolActionSchema.shape,
     output: z.string().optional(),
+    exitCode: z.number().optional(),
   }),
 ]);
 
@@ -59,6 +62,7 @@ const placeSchema = z.object({
   at: z.iso.datetime(),
   sessionId: z.string(),
   turnId: z.string().optional(),
+  attempt: z.number().optional(),
 });
 
 const unchanged = eventBodySchema.options.filter(
@@ -84,6 +88,7 @@ export function framesOf({ cursor, at, ...event }: GatewayEvent): SessionFrame[]
     at: time,
     sessionId: event.sessionId,
     turnId: event.turnId,
+    attempt: event.attempt,
     ...frame,
   }));
 }
@@ -106,7 +111,8 @@ function translate(event: EventBody): FrameBody[] {
       return [{ type: "process_start", provider: event.agent, reason: event.reason }];
     case "failover":
       return [{ type: "process_exit", provider: event.from, code: null }, event];
-    case "queued": {
+    case "queued":
+    case "steered": {
       const names = event.attachments?.map(({ name, mediaType }) => ({
         name,
         mimeType: mediaType,

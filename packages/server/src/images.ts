@@ -1,4 +1,5 @@
-import { type Attachment, attachmentSchema } from "@stitchwork/core";
+import type { Attachment } from "@stitchwork/core";
+import { attachmentSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { refusal } from "./errors.ts";

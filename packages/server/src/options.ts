@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
 
-import { type Gateway, parseInput, permissionModeSchema } from "@stitchwork/core";
+import type { Gateway } from "@stitchwork/core";
+import { parseInput, permissionModeSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 const httpOptionsSchema = z.strictObject({

@@ -1,6 +1,6 @@
 // Short ways to describe a route. One description both checks requests and writes the OpenAPI entry.
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { invalidInput } from "@stitchwork/core";
+import { invalidInput } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { errorSchema } from "./errors.ts";

@@ -1,10 +1,9 @@
+import type { Gateway, SessionInfo } from "@stitchwork/core";
 import {
-  type Gateway,
   permissionModeSchema,
-  type SessionInfo,
   sessionInfoSchema,
   sessionStateSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 export const stateSchema = z.enum(["idle", "busy", "closing", "closed", "failed"]);

@@ -1,16 +1,17 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 
+import { homeVariable } from "@stitchwork/hub";
+
 import { EXIT } from "../exit.ts";
-import { homeVariable } from "../hub/workspace.ts";
-import { CLIENTS, type ClientName } from "../serve/registrations.ts";
+import { type ClientName, CLIENTS } from "../serve/registrations.ts";
 import { stderr, stdout } from "../terminal/output.ts";
 import { checkedStart, type ServeFlags } from "./serve.ts";
 
 /** `stitchwork connect`. The registration alone goes to stdout, so that it can be piped. */
 export default async function connect(flags: ServeFlags, name: ClientName): Promise<number> {
   const client = CLIENTS[name];
-  const start = await checkedStart(flags);
+  const start = checkedStart(flags);
   const given = {
     "--config": flags.config && resolve(flags.config),
     "--cwd": flags.cwd !== undefined || client.isDesktopApp ? start : undefined,

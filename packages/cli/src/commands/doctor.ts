@@ -1,10 +1,5 @@
-import {
-  type AgentHealth,
-  formatDuration,
-  type Gateway,
-  messageOf,
-  type RunResult,
-} from "@stitchwork/core";
+import type { AgentHealth, Gateway, RunResult } from "@stitchwork/core";
+import { formatDuration, messageOf } from "@stitchwork/core/base";
 
 import { catchInterruption, EXIT } from "../exit.ts";
 import { type CommonFlags, configFor, withGateway } from "../open-gateway.ts";

@@ -1,8 +1,8 @@
 import { StitchworkError } from "@stitchwork/core";
+import { refusalOf } from "@stitchwork/hub";
+import { Daemon } from "@stitchwork/hub/daemon";
 
 import { catchInterruption, EXIT } from "../exit.ts";
-import { Daemon } from "../hub/daemon.ts";
-import { refusalOf } from "../hub/link.ts";
 import { stdout } from "../terminal/output.ts";
 
 /** `stitchwork hub`, which only other commands start. They wait for its one line of output. */

@@ -1,7 +1,7 @@
 import type { Gateway, Route, RunRequest, RunResult } from "@stitchwork/core";
+import { adoptLineage, parentOf, runAsSubagent } from "@stitchwork/hub";
 
 import { catchInterruption, EXIT } from "../exit.ts";
-import { adoptLineage, parentOf } from "../hub/lineage.ts";
 import { configFor, withGateway } from "../open-gateway.ts";
 import { readPrompt } from "../run/prompt.ts";
 import { requestOf, type RunFlags } from "../run/request.ts";
@@ -14,12 +14,15 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   adoptLineage();
   const config = configFor(flags);
   const request = requestOf(flags);
+  const { skill } = flags;
   if (flags.explain) {
-    return withGateway(config, async (gateway) => explain(await gateway.explain(request), flags));
+    return withGateway(config, async (gateway) =>
+      explain(await gateway.explain({ ...request, skill }), flags),
+    );
   }
 
-  const text = await readPrompt(words, { optional: flags.skill !== undefined });
-  const task = flags.skill === undefined ? { prompt: text } : { input: text };
+  const text = await readPrompt(words, { optional: skill !== undefined });
+  const task = skill === undefined ? { prompt: text } : { skill, input: text };
   const interruption = catchInterruption();
   const whole = { ...request, ...task, signal: interruption.signal };
   let result: RunResult | undefined;
@@ -31,7 +34,7 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   };
   try {
     const ended = parentOf(process.env)
-      ? print(await (await import("../hub/subagent-run.ts")).runAsSubagent(whole))
+      ? print(await runAsSubagent(whole))
       : await withGateway(config, async (gateway) => print(await perform(gateway, whole)));
     isKept = !(await stdout.flush());
     return interruption.exitCode ?? exitCodeOf(ended);

@@ -1,4 +1,5 @@
-import { type AttemptRecord, formatTime } from "@stitchwork/core";
+import type { AttemptRecord } from "@stitchwork/core";
+import { formatTime } from "@stitchwork/core/base";
 
 import { EXIT } from "../exit.ts";
 import { type CommonFlags, configFor, withGateway } from "../open-gateway.ts";

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 
+import { messageOf, StitchworkError } from "@stitchwork/core/base";
 import { prefixProblem, type ToolChoice } from "@stitchwork/mcp/greeting";
 
 import { EXIT } from "../exit.ts";
@@ -16,7 +17,7 @@ export interface ServeFlags extends CommonFlags, ToolChoice {
 /** `stitchwork serve`. It loads neither the engine nor the MCP SDK: those run in the hub. */
 export default async function serve(flags: ServeFlags): Promise<number> {
   const { tools, toolPrefix, config, wait } = flags;
-  const start = await checkedStart(flags);
+  const start = checkedStart(flags);
   const configFile = config && resolve(config);
   if (process.stdin.isTTY) {
     stderr.line("Waiting for an MCP client on stdin. To register one, see `stitchwork connect`.");
@@ -28,13 +29,12 @@ export default async function serve(flags: ServeFlags): Promise<number> {
 }
 
 /** The folder to start in. It throws if a flag is wrong. */
-export async function checkedStart(flags: ServeFlags): Promise<string> {
+export function checkedStart(flags: ServeFlags): string {
   try {
     const problem = prefixProblem(flags);
     if (problem) throw new Error(problem);
     return realFolder(flags.cwd ?? ".");
   } catch (cause) {
-    const { messageOf, StitchworkError } = await import("@stitchwork/core");
     throw new StitchworkError("INVALID_ARGUMENT", messageOf(cause), { cause });
   }
 }

@@ -1,5 +1,5 @@
 // The diagnostics as text for people.
-import { formatDuration, formatTime } from "@stitchwork/core";
+import { formatDuration, formatTime } from "@stitchwork/core/base";
 
 import { stdout } from "../terminal/output.ts";
 import { oneLine, table } from "../terminal/text.ts";

@@ -8,12 +8,12 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 
-import { loadSqlite } from "@stitchwork/core";
+import { loadSqlite } from "@stitchwork/core/base";
+import { workspaceOf } from "@stitchwork/hub";
 import { expect, test, vi } from "vitest";
 
 import { startHub } from "../../fixtures/journals.ts";
 import { Workspace } from "../../fixtures/workspace.ts";
-import { workspaceOf } from "../hub/workspace.ts";
 
 vi.setConfig({ testTimeout: 60_000 });
 

@@ -130,7 +130,7 @@ export function agentSummary(place: Place, session: SessionInfo): AgentSummary {
 
 /** A session, or without one the root, as `agents status` shows it. */
 export function agentDetail(place: Place, journal: Journal, session?: SessionInfo): AgentDetail {
-  if (!session) return rootSummary(place, journal.standingSessions());
+  if (!session) return rootSummary(place, journal.liveSessions());
   const turn = journal.turn(session.activeTurnId ?? "");
   const request = turn && pendingRequest(journal, turn);
   return {

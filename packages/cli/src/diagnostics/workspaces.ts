@@ -3,16 +3,15 @@ import { statSync } from "node:fs";
 
 import {
   type GatewayEvent,
-  isJournalInUse,
   type Journal,
-  messageOf,
   type SessionInfo,
-  sessionInfoSchema,
   sqliteJournal,
   StitchworkError,
 } from "@stitchwork/core";
+import { isJournalInUse, messageOf } from "@stitchwork/core/base";
+import { sessionInfoSchema } from "@stitchwork/core/schemas";
+import { listWorkspaces, readHubRecord, type Workspace as Files } from "@stitchwork/hub";
 
-import { listWorkspaces, readHubRecord, type Workspace as Files } from "../hub/workspace.ts";
 import { latestEvents } from "./events.ts";
 
 const RECENT_EVENTS = 16;
@@ -130,7 +129,7 @@ export class WorkspaceReader {
 }
 
 function readWorkspace(place: Place, journal: Journal, all: boolean): Workspace {
-  const sessions = all ? journal.sessions() : journal.standingSessions();
+  const sessions = all ? journal.sessions() : journal.liveSessions();
   if (!sessions.every((session) => recordSchema.safeParse(session).success)) {
     throw new Error("a session's record is damaged");
   }

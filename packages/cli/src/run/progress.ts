@@ -1,4 +1,12 @@
-import { type EventOf, formatDuration, formatReturn, type GatewayEvent } from "@stitchwork/core";
+import type {
+  AgentMessage,
+  GatewayEvent,
+  MessagePlace,
+  NoticeMessage,
+  ToolMessage,
+} from "@stitchwork/core";
+import { formatDuration, formatReturn } from "@stitchwork/core/base";
+import { MessageFold } from "@stitchwork/core/transcript";
 
 import type { Output, Style } from "../terminal/output.ts";
 import { clean, oneLine, truncate, wrap } from "../terminal/text.ts";
@@ -16,11 +24,14 @@ export class Progress {
   readonly #output: Output;
   readonly #start = Date.now();
   readonly #timer: NodeJS.Timeout;
+  readonly #fold = new MessageFold();
+  /** The titles of the calls that are running. */
   readonly #tools = new Map<string, string>();
   #agent = "";
   #activity = "choosing an agent";
   #waitUntil: number | undefined;
-  #draft = { type: "text", text: "" };
+  #draft: AgentMessage | undefined;
+  readonly #ended = new Set<string>();
   #rowsDrawn = 0;
   /** Lines that wait while a question is on the screen. */
   #held: string[] | undefined;
@@ -31,34 +42,15 @@ export class Progress {
   }
 
   show(event: GatewayEvent): void {
-    switch (event.type) {
-      case "attempt":
-        [this.#agent, this.#activity, this.#waitUntil] = [event.agent, "working", undefined];
-        this.#tools.clear();
-        return this.#step("cyan", "→", `${event.agent} ${event.reason}`);
-      case "text":
-      case "thought": {
-        const before = this.#draft.type === event.type ? this.#draft.text : "";
-        const text = before + event.text.slice(-MAX_DRAFT_LENGTH);
-        this.#draft = { type: event.type, text: text.slice(-MAX_DRAFT_LENGTH) };
-        this.#activity = event.type === "text" ? "writing" : "thinking";
-        return;
+    if (event.type === "attempt") [this.#agent, this.#waitUntil] = [event.agent, undefined];
+    if (event.type === "waiting") this.#waitUntil = event.until;
+    for (const message of this.#fold.add(event)) {
+      if (message.role === "tool") this.#showTool(message);
+      if (message.role === "notice") this.#showNotice(message);
+      if (message.role === "assistant" || message.role === "thought") {
+        this.#draft = message;
+        this.#activity = message.role === "assistant" ? "writing" : "thinking";
       }
-      case "text_reset":
-        this.#draft.text = "";
-        return;
-      case "tool":
-        return this.#showTool(event);
-      case "retry":
-        this.#activity = `retrying: ${event.failure.message}`;
-        return;
-      case "failover":
-        this.#draft.text = "";
-        return this.#step("yellow", "!", `${event.from} stopped: ${event.failure.message}`);
-      case "waiting":
-        [this.#waitUntil, this.#draft.text] = [event.until, ""];
-        return this.#step("yellow", "!", event.reason);
-      default:
     }
   }
 
@@ -84,20 +76,36 @@ export class Progress {
     return Math.min(this.#output.columns, 200) - 1;
   }
 
-  #showTool({ id, title, status }: EventOf<GatewayEvent, "tool">): void {
+  get #draftText(): string {
+    return this.#draft?.text.slice(-MAX_DRAFT_LENGTH) ?? "";
+  }
+
+  #showNotice({ topic, text }: NoticeMessage): void {
+    if (topic === "retry") this.#activity = text;
+    if (topic === "attempt") {
+      [this.#activity, this.#draft] = ["working", undefined];
+      this.#step("cyan", "→", text);
+    }
+    if (topic === "failover" || topic === "waiting") {
+      this.#draft = undefined;
+      this.#step("yellow", "!", text);
+    }
+  }
+
+  #showTool({ id, title, status }: MessagePlace & ToolMessage): void {
     // Text before a tool call is narration, which the answer will not repeat.
-    const narration = this.#draft.type === "text" ? oneLine(this.#draft.text) : "";
+    const narration = this.#draft?.role === "assistant" ? oneLine(this.#draftText) : "";
     if (narration) this.#keep(this.#output.paint("dim", truncate(`  ${narration}`, this.#width)));
-    this.#draft.text = "";
+    this.#draft = undefined;
     this.#activity = "working";
 
-    if (status === "running") {
-      this.#tools.set(id, title);
-    } else {
-      this.#tools.delete(id);
-      if (status === "completed") this.#step("green", "✓", title);
-      else this.#step("red", "✗", title);
-    }
+    if (status === "running") return void this.#tools.set(id, title);
+    // An agent may report the end of a call twice.
+    if (this.#ended.has(id)) return;
+    this.#ended.add(id);
+    this.#tools.delete(id);
+    if (status === "completed") this.#step("green", "✓", title);
+    else this.#step("red", "✗", status === "failed" ? title : `${title} (${status})`);
   }
 
   #step(style: Style, mark: string, text: string): void {
@@ -115,7 +123,7 @@ export class Progress {
     if (this.#held || !this.#output.isLive) return;
     const output = this.#output;
     const now = Date.now();
-    const draft = clean(this.#draft.text).trim();
+    const draft = clean(this.#draftText).trim();
     const rows = (draft === "" ? [] : draft.split(/\r?\n/))
       .flatMap((line) => wrap(line, this.#width - 2))
       .slice(-Math.max(1, Math.min(MAX_DRAFT_ROWS, output.rows - 3)))

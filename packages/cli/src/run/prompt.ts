@@ -2,7 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 
-import { MAX_PROMPT_LENGTH, StitchworkError } from "@stitchwork/core";
+import { StitchworkError } from "@stitchwork/core";
+import { MAX_PROMPT_LENGTH } from "@stitchwork/core/schemas";
 
 import { stderr } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";

@@ -3,11 +3,11 @@ import { resolve } from "node:path";
 
 import {
   type JsonSchema,
-  messageOf,
   type PermissionMode,
-  type RunRequest,
+  type RunOptions,
   StitchworkError,
 } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 
 import type { CommonFlags } from "../open-gateway.ts";
 
@@ -26,8 +26,8 @@ export interface RunFlags extends CommonFlags {
   readonly explain?: boolean;
 }
 
-/** The request that the flags stand for, without its prompt. */
-export function requestOf(flags: RunFlags): RunRequest {
+/** The request that the flags stand for, without its task. */
+export function requestOf(flags: RunFlags): RunOptions {
   return {
     agent: flags.agent?.toLowerCase(),
     prefer: flags.prefer?.map((id) => id.toLowerCase()),
@@ -35,7 +35,7 @@ export function requestOf(flags: RunFlags): RunRequest {
     model: flags.model?.includes("=") ? modelsByAgent(flags.model) : flags.model,
     permissions: flags.permissions,
     timeoutSeconds: flags.timeout === false ? null : flags.timeout,
-    skill: flags.skill,
+
     schema: flags.schema === undefined ? undefined : readSchema(flags.schema),
     waitForQuota: flags.wait,
   };

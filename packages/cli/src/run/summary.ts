@@ -1,4 +1,6 @@
-import { formatDuration, formatFailureKind, type RunResult } from "@stitchwork/core";
+import type { RunResult } from "@stitchwork/core";
+import { formatDuration } from "@stitchwork/core/base";
+import { traitsOf } from "@stitchwork/core/transcript";
 
 import type { Output } from "../terminal/output.ts";
 import { oneLine, plural } from "../terminal/text.ts";
@@ -24,9 +26,7 @@ export function summarize(result: RunResult, output: Output, { isKept = true } =
   const reason = oneLine(failure?.message ?? "");
   if (result.refused) return `${output.paint("red", "Refused:")} ${reason}`;
 
-  const left = fallbacks.map(
-    ({ agent, failure }) => `${agent} (${formatFailureKind(failure.kind)})`,
-  );
+  const left = fallbacks.map(({ agent, failure }) => `${agent} (${traitsOf(failure.kind).label})`);
   const files =
     changedFiles.length > MAX_FILES_NAMED
       ? plural(changedFiles.length, "file")
@@ -37,7 +37,7 @@ export function summarize(result: RunResult, output: Output, { isKept = true } =
     (usage.estimated ? "~" : "") + plural(usage.totalTokens, "token"),
     (billing === "api" || billing === "overage") && "billed per token",
     formatElapsed(result.durationMs),
-    files && `changed ${files}`,
+    files && `changed ${result.changesPartial ? "at least " : ""}${files}`,
     denied.length > 0 && `${denied.length} denied`,
   ];
   const details = output.paint("dim", facts.filter(Boolean).join(" · "));

@@ -1,5 +1,6 @@
 // The little of JSON-RPC and MCP that the relay has to know.
-import type { Refusal } from "../hub/link.ts";
+import type { ErrorCode } from "@stitchwork/core/base";
+import type { Refusal } from "@stitchwork/hub";
 
 /** A request's id. */
 export type Id = string | number;
@@ -29,6 +30,13 @@ interface Capabilities {
 
 export const ERROR_CODES = { parse: -32700, invalid: -32600, noMethod: -32601, internal: -32603 };
 
+/** The delegation tools' names for a hub's errors. */
+const HUB_CODES: Partial<Record<ErrorCode, string>> = {
+  HUB_UNAVAILABLE: "BROKER_UNAVAILABLE",
+  HUB_START_FAILED: "BROKER_START_FAILED",
+  HUB_VERSION_MISMATCH: "BROKER_PROTOCOL_VERSION_MISMATCH",
+};
+
 export function isRequest(message: Message): message is Message & { id: Id } {
   return message.method !== undefined && message.id !== undefined && message.id !== null;
 }
@@ -39,7 +47,8 @@ export function declaredCapabilities({ params }: Message): Capabilities | undefi
 }
 
 /** The response to a request that cannot reach the hub. A tool's error is one that a model reads. */
-export function refusalTo(request: Message, error: Refusal): Message {
+export function refusalTo(request: Message, refusal: Refusal): Message {
+  const error = { ...refusal, code: HUB_CODES[refusal.code] ?? refusal.code };
   const { id, method } = request;
   if (method !== "tools/call") {
     return { id, error: { code: ERROR_CODES.internal, message: error.message, data: error } };

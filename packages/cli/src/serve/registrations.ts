@@ -31,7 +31,7 @@ const AGENT_VARIABLES = [
 ];
 
 /** How to start the server. */
-interface Launch {
+interface ServerCommand {
   readonly command: string;
   readonly args: readonly string[];
   readonly env?: Environment;
@@ -42,7 +42,7 @@ interface Client {
   /** It starts servers in no project, and without the shell's PATH. */
   readonly isDesktopApp?: boolean;
   readonly waitSeconds?: number;
-  render(launch: Launch): string;
+  render(launch: ServerCommand): string;
 }
 
 /** A client that `stitchwork connect` knows. */

@@ -2,11 +2,11 @@
 // the client and asks for them itself. Everything else goes to the hub.
 import { randomUUID } from "node:crypto";
 
+import { type Refusal, refusalOf } from "@stitchwork/hub";
 import type { McpOptions } from "@stitchwork/mcp";
 import { greeting, HANDSHAKE_VERSIONS } from "@stitchwork/mcp/greeting";
 
-import { type Refusal, refusalOf } from "../hub/link.ts";
-import { Channel, type Listener } from "./channel.ts";
+import { HubConnection, type Listener } from "./hub-connection.ts";
 import {
   declaredCapabilities,
   ERROR_CODES,
@@ -34,7 +34,7 @@ export class Relay {
   readonly #listener: Listener;
   readonly #caller = `mcp-${randomUUID().slice(0, 8)}`;
   /** The newest is in use. The others are for earlier roots, and finish their calls. */
-  readonly #channels: Channel[] = [];
+  readonly #channels: HubConnection[] = [];
   #initialize: Message | undefined;
   #roots: readonly string[] | undefined;
   #workspace: readonly string[] | undefined;
@@ -144,7 +144,7 @@ export class Relay {
   }
 
   /** The channel for the present roots. */
-  #channel(): Channel {
+  #channel(): HubConnection {
     const { start, configFile, mcp } = this.#options;
     const roots = this.#roots ?? [start];
     const current = this.#channels.at(-1);
@@ -153,7 +153,7 @@ export class Relay {
     const cwd = configFolder(start, roots);
     const where = { cwd, roots, workspace: this.#workspace, configFile };
     const request = { door: "mcp", caller: this.#caller, options: mcp, ...where } as const;
-    const channel = new Channel(request, this.#initialize, this.#listener);
+    const channel = new HubConnection(request, this.#initialize, this.#listener);
     current?.retire();
     this.#channels.push(channel);
     return channel;

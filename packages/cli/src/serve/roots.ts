@@ -2,7 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { HubError } from "../hub/link.ts";
+import { StitchworkError } from "@stitchwork/core/base";
 
 /** The real folders that a client's answer to `roots/list` names. */
 export function foldersOf(answer: Record<string, unknown> | undefined): string[] {
@@ -29,6 +29,6 @@ export function configFolder(start: string, roots: readonly string[]): string {
   return roots.some((root) => (start + sep).startsWith(root + sep)) ? start : (roots[0] ?? start);
 }
 
-export function invalid(message: string): HubError {
-  return new HubError({ code: "WORKSPACE_ROOT_INVALID", message });
+export function invalid(message: string): StitchworkError {
+  return new StitchworkError("WORKSPACE_ROOT_INVALID", message);
 }

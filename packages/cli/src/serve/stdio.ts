@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 
-import { parseJsonObject, splitLines } from "@stitchwork/core/lines";
+import { parseJsonObject, splitLines } from "@stitchwork/core/base";
 
 import { stderr } from "../terminal/output.ts";
 import { ERROR_CODES, type Id, isRequest, type Message } from "./messages.ts";

@@ -1,10 +1,5 @@
-import {
-  type AgentInfo,
-  formatDuration,
-  formatReturn,
-  type QuotaSnapshot,
-  type QuotaWindow,
-} from "@stitchwork/core";
+import type { AgentInfo, QuotaSnapshot, QuotaWindow } from "@stitchwork/core";
+import { formatDuration, formatReturn } from "@stitchwork/core/base";
 
 import { stdout, type Style } from "./output.ts";
 import { formatCount, oneLine, plural, table } from "./text.ts";

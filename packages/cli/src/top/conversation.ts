@@ -1,7 +1,8 @@
-import type { GatewayEvent, Journal } from "@stitchwork/core";
+import type { GatewayEvent, Journal, Message } from "@stitchwork/core";
+import { Transcript } from "@stitchwork/core/transcript";
 
 import { latestEvents } from "../diagnostics/events.ts";
-import { type Message, messagesOf } from "./messages.ts";
+import { blocksOf } from "./blocks.ts";
 
 /** Each read doubles the stretch that is held, so few reads serve tiny events and large ones. */
 const FIRST_READ = 16;
@@ -50,7 +51,7 @@ export class Conversation<Row> {
     if (this.following || !latest) return this.toEnd();
 
     const events = [...this.#newest, ...this.#after(seen, MOST_EVENTS_AT_ONCE)];
-    this.unread += messagesOf(events).length - messagesOf(this.#newest).length;
+    this.unread += countShown(events) - countShown(this.#newest);
     this.#newest = events.slice(-CONTEXT);
   }
 
@@ -116,6 +117,10 @@ export class Conversation<Row> {
 
   #hold(events: GatewayEvent[]): void {
     this.#events = events;
-    this.#rows = this.#viewport.layOut(messagesOf(events));
+    this.#rows = this.#viewport.layOut(new Transcript(events).messages);
   }
+}
+
+function countShown(events: readonly GatewayEvent[]): number {
+  return new Transcript(events).messages.flatMap(blocksOf).length;
 }

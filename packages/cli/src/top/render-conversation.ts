@@ -1,24 +1,37 @@
-import { formatTime, type SessionInfo } from "@stitchwork/core";
+import type { SessionInfo } from "@stitchwork/core";
+import { formatTime } from "@stitchwork/core/base";
 
 import { runtimeOf } from "../diagnostics/tree.ts";
 import type { Style } from "../terminal/output.ts";
 import { clean, plural, wrap } from "../terminal/text.ts";
+import { type Block, blocksOf } from "./blocks.ts";
 import type { Conversation, Viewport } from "./conversation.ts";
-import { bar, BLANK, fill, flow, keyHints, type Line, type Piece } from "./frame.ts";
-import { rule, type Size, STATE_LOOKS, steady } from "./frame.ts";
-import type { Message } from "./messages.ts";
+import {
+  bar,
+  BLANK,
+  fill,
+  flow,
+  keyHints,
+  type Line,
+  type Piece,
+  rule,
+  type Size,
+  STATE_LOOKS,
+  steady,
+} from "./frame.ts";
 
 const CHROME_ROWS = 4;
 const INDENT = 3;
 const HINTS = { "↑↓": "scroll", Home: "start", End: "follow", Esc: "back", q: "quit" };
 
-const LOOKS: Record<Message["kind"], { label: Style; body?: Style }> = {
+const LOOKS: Record<Block["kind"], { label: Style; body?: Style }> = {
   user: { label: "cyan" },
   assistant: { label: "green" },
   thinking: { label: "dim", body: "dim" },
   "tool call": { label: "yellow" },
   "tool result": { label: "yellow", body: "dim" },
   "tool error": { label: "red" },
+  plan: { label: "cyan" },
   permission: { label: "yellow" },
   notice: { label: "yellow" },
   error: { label: "red" },
@@ -36,7 +49,12 @@ export interface ConversationView {
 export function viewportFor(size: Size): Viewport<Line> {
   return {
     height: Math.max(1, size.rows - CHROME_ROWS),
-    layOut: (messages) => messages.flatMap((message) => messageLines(message, size)).slice(1),
+    layOut: (messages) =>
+      messages
+        .flatMap((message) =>
+          blocksOf(message).flatMap((block) => blockLines(block, message.at, size)),
+        )
+        .slice(1),
   };
 }
 
@@ -72,7 +90,7 @@ function absence({ session, problem }: ConversationView, size: Size): Line[] {
   return [BLANK, ...lines.map((line) => ({ spans: [{ at: INDENT, text: line }] }))];
 }
 
-function messageLines({ kind, title = "", text, at }: Message, size: Size): Line[] {
+function blockLines({ kind, title = "", text }: Block, at: number, size: Size): Line[] {
   const { label, body } = LOOKS[kind];
   const time = formatTime(at, Date.now());
   const heading: Piece[] = [

@@ -1,12 +1,27 @@
-import { formatDuration, type SessionInfo } from "@stitchwork/core";
+import type { SessionInfo } from "@stitchwork/core";
+import { formatDuration } from "@stitchwork/core/base";
+import { Transcript } from "@stitchwork/core/transcript";
 
 import { runtimeOf } from "../diagnostics/tree.ts";
 import type { Workspace } from "../diagnostics/workspaces.ts";
 import { formatCount, oneLine, plural, wrap } from "../terminal/text.ts";
 import type { AgentList, ListRow } from "./agent-list.ts";
-import { bar, BLANK, cell, cellBefore, fill, flow, keyHints, type Line } from "./frame.ts";
-import { type Piece, rule, type Size, type Span, STATE_LOOKS } from "./frame.ts";
-import { messagesOf } from "./messages.ts";
+import { blocksOf } from "./blocks.ts";
+import {
+  bar,
+  BLANK,
+  cell,
+  cellBefore,
+  fill,
+  flow,
+  keyHints,
+  type Line,
+  type Piece,
+  rule,
+  type Size,
+  type Span,
+  STATE_LOOKS,
+} from "./frame.ts";
 import { type Quota, renderQuota } from "./render-quota.ts";
 
 /** The screen row of the first agent in view. */
@@ -124,7 +139,7 @@ function columns(guide: string, pieces: readonly Piece[], size: Size): Span[] {
 
 /** What an agent is doing now, or why its last turn failed. */
 function activityOf(session: SessionInfo, { recentEvents }: Workspace): Piece {
-  const message = messagesOf(recentEvents.get(session.id) ?? []).at(-1);
+  const message = new Transcript(recentEvents.get(session.id)).messages.flatMap(blocksOf).at(-1);
   if (!message) return [session.lastFailure?.message.slice(0, ACTIVITY_LENGTH) ?? "", "red"];
   const { kind, title = "", text } = message;
   if (kind === "assistant") return dim("writing");

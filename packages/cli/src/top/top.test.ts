@@ -1,4 +1,5 @@
 import { sqliteJournal } from "@stitchwork/core";
+import { Transcript } from "@stitchwork/core/transcript";
 import { assert, constantFrom, integer, array, property, string } from "fast-check";
 import stringWidth from "fast-string-width";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -6,14 +7,17 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { startHub } from "../../fixtures/journals.ts";
 import { Workspace } from "../../fixtures/workspace.ts";
 import { WorkspaceReader } from "../diagnostics/workspaces.ts";
+import { blocksOf } from "./blocks.ts";
 import { Conversation } from "./conversation.ts";
 import { parseInput, splitUnfinished } from "./input.ts";
-import { messagesOf } from "./messages.ts";
 import { Top } from "./top.ts";
 
 const viewport = {
   height: 5,
-  layOut: (messages) => messages.flatMap(({ text }) => text.split("\n")),
+  layOut: (messages) =>
+    messages.flatMap(({ role, text }) =>
+      role === "user" || role === "assistant" ? text.split("\n") : [],
+    ),
 };
 
 function watch(journalPath, session) {
@@ -41,16 +45,19 @@ test("input is read in any encoding of a key, and in pieces", () => {
 
 test("chunks join, an abandoned message goes, and a tool's later input fills in its call", () => {
   const tool = { type: "tool", id: "1", title: "ls" };
-  const messages = messagesOf([
-    { type: "queued", prompt: "look", attachments: [{ mediaType: "image/png", data: "AAAA" }] },
-    { type: "text", text: "lost" },
-    { type: "text_reset" },
-    { type: "text", text: "ke" },
-    { type: "usage" },
-    { type: "text", text: "pt" },
-    { ...tool, status: "running" },
-    { ...tool, status: "completed", input: { path: "." }, output: "a.txt" },
-  ]);
+  const messages = new Transcript(
+    [
+      { type: "queued", prompt: "look", attachments: [{ mediaType: "image/png", data: "AAAA" }] },
+      { type: "started" },
+      { type: "text", text: "lost" },
+      { type: "text_reset" },
+      { type: "text", text: "ke" },
+      { type: "usage" },
+      { type: "text", text: "pt" },
+      { ...tool, status: "running" },
+      { ...tool, status: "completed", input: { path: "." }, output: "a.txt" },
+    ].map((event, cursor) => ({ ...event, cursor })),
+  ).messages.flatMap(blocksOf);
   expect(messages.map(({ kind, text }) => [kind, text])).toEqual([
     ["user", "look\n[attachment: image/png]"],
     ["assistant", "kept"],

@@ -1,11 +1,11 @@
 import type { WorkspaceReader } from "../diagnostics/workspaces.ts";
 import { AgentList } from "./agent-list.ts";
-import { Attachment } from "./attachment.ts";
 import { fill, flow, type Line, type Size } from "./frame.ts";
 import type { Input, Key } from "./input.ts";
 import { renderConversation, viewportFor } from "./render-conversation.ts";
 import { LIST_TOP, renderList } from "./render-list.ts";
 import type { Quota } from "./render-quota.ts";
+import { WatchedSession } from "./watched-session.ts";
 
 const SMALLEST: Size = { columns: 72, rows: 12 };
 const WHEEL_ROWS = 3;
@@ -23,7 +23,7 @@ export class Top {
   #all: boolean;
   #isTyping = false;
   #warnings: string[] = [];
-  #attachment: Attachment | undefined;
+  #watched: WatchedSession | undefined;
   #inView = { top: 0, height: 0 };
 
   constructor(reader: WorkspaceReader, size: Size, all: boolean) {
@@ -34,7 +34,7 @@ export class Top {
   }
 
   refresh(): void {
-    if (this.#attachment) return this.#attachment.refresh();
+    if (this.#watched) return this.#watched.refresh();
     const { workspaces, warnings } = this.#reader.read(this.#all);
     this.#list.update(workspaces);
     this.#warnings = warnings.map(({ message }) => message);
@@ -42,7 +42,7 @@ export class Top {
 
   resize(size: Size): void {
     this.#size = size;
-    this.#attachment?.resize(size);
+    this.#watched?.resize(size);
   }
 
   render(): Line[] {
@@ -53,7 +53,7 @@ export class Top {
       const lines = texts.map((text) => ({ spans: flow([[text]], columns) }));
       return fill(lines, rows);
     }
-    if (this.#attachment) return renderConversation(this.#attachment, this.#size);
+    if (this.#watched) return renderConversation(this.#watched, this.#size);
 
     const { quota } = this;
     const view = {
@@ -76,14 +76,14 @@ export class Top {
   }
 
   close(): void {
-    this.#attachment?.close();
-    this.#attachment = undefined;
+    this.#watched?.close();
+    this.#watched = undefined;
   }
 
   #click(row: number): void {
     const { top, height } = this.#inView;
     const isOnRow = row >= 0 && row < height && top + row < this.#list.rows.length;
-    if (isOnRow && !this.#attachment) this.#list.select(top + row);
+    if (isOnRow && !this.#watched) this.#list.select(top + row);
   }
 
   #type(character: string): void {
@@ -95,17 +95,17 @@ export class Top {
       this.#press(key);
     } else if (character === "r") {
       this.refresh();
-    } else if (character === "a" && !this.#attachment) {
+    } else if (character === "a" && !this.#watched) {
       this.#all = !this.#all;
       this.refresh();
-    } else if (character === "/" && !this.#attachment) {
+    } else if (character === "/" && !this.#watched) {
       this.#isTyping = true;
     }
   }
 
   #press(key: Key): void {
     if (key === "interrupt") this.hasQuit = true;
-    else if (this.#attachment) this.#pressInConversation(key, this.#attachment);
+    else if (this.#watched) this.#pressInConversation(key, this.#watched);
     else this.#pressInList(key);
   }
 
@@ -124,7 +124,7 @@ export class Top {
     }
   }
 
-  #pressInConversation(key: Key, attachment: Attachment): void {
+  #pressInConversation(key: Key, attachment: WatchedSession): void {
     if (key === "escape") {
       this.close();
       return this.refresh();
@@ -140,7 +140,7 @@ export class Top {
   #attach(): void {
     const { workspace, branch } = this.#list.selected ?? {};
     if (!workspace || !branch) return;
-    this.#attachment = new Attachment(workspace.instance.snapshotPath, branch.session, this.#size);
+    this.#watched = new WatchedSession(workspace.instance.snapshotPath, branch.session, this.#size);
   }
 }
 

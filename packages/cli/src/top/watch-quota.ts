@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { type Gateway, messageOf } from "@stitchwork/core";
+import type { Gateway } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 
 import { type CommonFlags, configFor, withGateway } from "../open-gateway.ts";
 import { worthShowing } from "../terminal/quota-table.ts";

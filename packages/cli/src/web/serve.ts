@@ -4,10 +4,10 @@ import { resolve } from "node:path";
 
 import type { Config } from "@stitchwork/config";
 import type { PermissionMode } from "@stitchwork/core";
+import { attachHttpDoor } from "@stitchwork/hub";
+import type { HttpDoorOptions, HttpServer } from "@stitchwork/hub/http-door";
 
 import { catchInterruption, EXIT } from "../exit.ts";
-import { attachHttpDoor } from "../hub/client.ts";
-import type { HttpDoorOptions, OpenDoor } from "../hub/http-door.ts";
 import { type CommonFlags, configFor } from "../open-gateway.ts";
 import { httpKey } from "./key.ts";
 
@@ -23,7 +23,7 @@ export interface WebFlags extends CommonFlags {
 }
 
 /** `ended` rejects if the door is lost for good. */
-type Door = OpenDoor & { readonly ended?: Promise<void> };
+type Door = HttpServer & { readonly ended?: Promise<void> };
 
 /** Serves until the user stops it, and gives the exit code. */
 export async function serveUntilStopped(
@@ -61,7 +61,7 @@ export async function serveUntilStopped(
 /** In this process, so that the demo leaves nothing in the workspace's journal. */
 async function openDemo(config: Config, options: HttpDoorOptions): Promise<Door> {
   const { demoGateway } = await import("./demo-gateway.ts");
-  const { openHttpDoor } = await import("../hub/http-door.ts");
+  const { openHttpDoor } = await import("@stitchwork/hub/http-door");
   const gateway = await demoGateway(config);
   const { url, close } = await openHttpDoor(gateway, options);
   return { url, close: () => close().finally(() => gateway.close()) };

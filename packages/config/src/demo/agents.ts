@@ -1,13 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-import {
-  type Adapter,
-  PERMISSION_MODES,
-  type QuotaReading,
-  type ToolAction,
-  type TurnContext,
-  type TurnOutcome,
-} from "@stitchwork/core";
+import type { Adapter, QuotaReading, ToolAction, TurnContext, TurnOutcome } from "@stitchwork/core";
+import { PERMISSION_MODES } from "@stitchwork/core/adapter";
 
 import type { ConfigFile } from "../schema.ts";
 import { EDIT, EXPLANATION, fixReport, READ, REFUSED, TEST, THOUGHT } from "./script.ts";

@@ -1,16 +1,37 @@
+import type { Environment } from "../base/home.ts";
+import type { Question, ToolAction } from "../model/action.ts";
+import type { AgentEvent } from "../model/agent-events.ts";
+import type { Failure } from "../model/failure.ts";
+import type { Attachment, JsonSchema, SystemPrompt } from "../model/input.ts";
+import type { PermissionMode } from "../model/permissions.ts";
+import type { Billing, QuotaReading } from "../model/quota.ts";
+import type { McpServer } from "../model/settings.ts";
 import type { Host } from "../process/host.ts";
-import type { AgentEvent, Billing, Question, QuotaReading, ToolAction } from "./events.ts";
-import type { Failure } from "./failure.ts";
-import type {
-  Attachment,
-  JsonSchema,
-  McpServer,
-  PermissionMode,
-  SystemPrompt,
-} from "./settings.ts";
 
-/** Translates one agent's protocol. Processes, timeouts, accounting and policy belong to core. */
+/** The newest version of the adapter contract. */
+export const SPEC_VERSION = 1;
+
+/**
+ * Translates one agent's protocol. Processes, timeouts, accounting and policy belong to core.
+ *
+ * @example
+ * const parrot: Adapter = {
+ *   specVersion: 1,
+ *   id: "parrot",
+ *   capabilities: { permissions: ["deny-all", "approve-reads"] },
+ *   isInstalled: () => true,
+ *   account: async () => ({ billing: "subscription" }),
+ *   open: async () => ({
+ *     async prompt({ text }, turn) {
+ *       turn.emit({ type: "text", text });
+ *       return {};
+ *     },
+ *   }),
+ * };
+ */
 export interface Adapter {
+  /** The version of this contract that it was written for. Default 1. */
+  readonly specVersion?: typeof SPEC_VERSION;
   readonly id: string;
   readonly capabilities: Capabilities;
   /** Called on every turn, so it starts no process. */
@@ -20,6 +41,8 @@ export interface Adapter {
   /** Opens a conversation without calling a model. What it starts through `host` ends with it. */
   open(options: ConversationOptions, host: Host): Promise<Conversation>;
 
+  /** Changes to the environment of this agent alone, such as the folder of another login. */
+  readonly env?: Environment;
   /** The agent's name for people. */
   readonly name?: string;
   /** The commands that `doctor` and refusals suggest. */
@@ -72,8 +95,12 @@ export interface Capabilities {
   readonly images?: boolean;
   /** `"trusted"`: only in a trusted project. */
   readonly mcpServers?: boolean | "trusted";
-  readonly allowedTools?: boolean;
+  /** `true`: the adapter enforces it. `"by-name"`: core does, on each request for permission. */
+  readonly allowedTools?: boolean | "by-name";
+  /** True if the vendor enforces it, or the adapter emits `step` so that core can. */
   readonly maxTurns?: boolean;
+  /** True if the agent asks before every change, in every mode. A turn that only reads then needs no snapshot. */
+  readonly asksFirst?: boolean;
   /** Whether the vendor can hold the answer to this schema by itself. */
   readonly schema?: (schema: JsonSchema) => boolean;
   /** True for an agent that remembers nothing: each prompt then carries the conversation so far. */
@@ -182,4 +209,10 @@ export interface UsageRecord {
   readonly conversation: string;
   readonly at: number;
   readonly tokens: number;
+}
+
+/** What the built-in adapters' factories take. */
+export interface AdapterOptions extends Pick<Adapter, "env"> {
+  /** In place of the usual id, so that one CLI can be there twice. */
+  readonly id?: string;
 }

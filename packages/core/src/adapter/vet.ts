@@ -1,10 +1,17 @@
 // An adapter is other people's code, and relays a model's output. Nothing from it is used unchecked.
 import * as z from "zod";
 
-import { MAX_COUNT } from "../ledger/entries.ts";
+import { hasJsonForm } from "../base/lines.ts";
+import type { Failure } from "../model/failure.ts";
+import { MAX_COUNT } from "../model/quota.ts";
+import {
+  agentEventSchema,
+  billingSchema,
+  questionSchema,
+  toolActionSchema,
+} from "../model/schemas/agent-events.ts";
+import { failureKindSchema } from "../model/schemas/failure.ts";
 import type { Account, TurnOutcome } from "./adapter.ts";
-import { agentEventSchema, billingSchema, questionSchema, toolActionSchema } from "./events.ts";
-import { type Failure, failureKindSchema } from "./failure.ts";
 
 const tokens = z.number().min(0).max(MAX_COUNT);
 /** The journal and every door write these values as JSON. */
@@ -57,13 +64,4 @@ const outcomeSchema = z.object({
 export function vetOutcome(given: unknown): TurnOutcome {
   const outcome = outcomeSchema.safeParse(given).data;
   return { ...outcome, failure: outcome?.failure ?? undefined };
-}
-
-function hasJsonForm(value: unknown): boolean {
-  try {
-    JSON.stringify(value);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -2,10 +2,13 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 
+import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 
 import { hangs, tempFolder, testGateway } from "../../fixtures/gateway.ts";
-import { isJournalInUse, loadSqlite, sqliteJournal } from "../index.ts";
+import { isJournalInUse } from "../base/journal-lock.ts";
+import { loadSqlite } from "../base/sqlite.ts";
+import { sqliteJournal } from "../index.ts";
 import { fakeAdapter } from "../testing/index.ts";
 
 const newPath = () => join(tempFolder(), "state", "journal.db");
@@ -76,12 +79,20 @@ test("one gateway writes, others may read, and only the user can open the file",
   for (const file of [path, `${path}-wal`]) expect(statSync(file).mode & 0o077).toBe(0);
 });
 
-test("a run writes no content to it", async () => {
+test("a run is kept like a session, but is listed only if it has a key", async () => {
   const path = newPath();
-  const gateway = open(path);
-  await gateway.run({ prompt: "A secret" });
-  await gateway.close();
-  expect(readFileSync(path, "latin1")).not.toContain("secret");
+  const first = open(path);
+  const plain = await first.run({ prompt: "Plain" });
+  const keyed = await first.run({ prompt: "Keyed", idempotencyKey: "key" });
+  await first.close();
+
+  const { sessions } = open(path);
+  expect(sessions.list()).toMatchObject([{ id: keyed.sessionId }]);
+  expect(await sessions.turn(plain.id).result).toEqual(plain);
+  expect(sessions.get(plain.sessionId).transcript()[0]).toMatchObject({
+    role: "user",
+    text: "Plain",
+  });
 });
 
 test("a turn that cannot be written is not accepted, and later events are not dropped", async () => {
@@ -128,12 +139,12 @@ test("in memory, a destroyed session is dropped after an hour or two", async () 
 test("a newer format is refused untouched, and a cut file is named", async () => {
   const path = newPath();
   await open(path).close();
-  alter(path, "PRAGMA user_version = 2");
+  alter(path, "PRAGMA user_version = 3");
   const before = readFileSync(path);
   expect(() => sqliteJournal(path)).toThrow(expect.objectContaining({ code: "FORMAT_TOO_NEW" }));
   expect(readFileSync(path).equals(before)).toBe(true);
 
-  alter(path, "PRAGMA user_version = 1");
+  alter(path, "PRAGMA user_version = 2");
   truncateSync(path, 5000);
   expect(() => open(path)).toThrow(path);
 });
@@ -152,9 +163,41 @@ test("an onlooker pages backwards, reads long events abridged, and finds session
   expect(answer.text).toBe(long);
   const query = { sessionId: kept.id, before: answer.cursor + 1, last: 1, abridged: true };
   expect(journal.events(query).events).toEqual([
-    { ...answer, text: expect.stringMatching(/^startx+\n\[… 167240 characters .*\nx+end$/) },
+    { ...answer, text: expect.stringMatching(/^startx+\n\[… 167240 bytes .*\nx+end$/) },
   ]);
-  expect(journal.standingSessions()).toMatchObject([{ id: kept.id }]);
+  expect(journal.liveSessions()).toMatchObject([{ id: kept.id }]);
   expect(journal.findSessions(gone.id.slice(0, 8), 5)).toMatchObject([{ id: gone.id }]);
   journal.close();
+});
+
+test("any stream of pieces reads back as it was, and a long answer is stored once", async () => {
+  const piece = fc.tuple(
+    fc.constantFrom("a", "é", "😀", "\ud83d", "\ude00"),
+    fc.constantFrom(1, 9000, 20_000),
+    fc.boolean(),
+  );
+  const path = newPath();
+  const agent = fakeAdapter();
+  const gateway = open(path, agent);
+  await fc.assert(
+    fc.asyncProperty(fc.array(piece, { minLength: 1, maxLength: 6 }), async (pieces) => {
+      agent.script = async ({ emit }) => {
+        for (const [unit, count, isInterrupted] of pieces) {
+          emit({ type: "text", text: unit.repeat(count) });
+          if (isInterrupted) emit({ type: "diagnostic", text: "x".repeat(20_000) });
+          await new Promise(setImmediate);
+        }
+      };
+      const { id, sessionId } = await gateway.run({ prompt: "Go" });
+      const whole = pieces.map(([unit, count]) => unit.repeat(count)).join("");
+      const messages = gateway.sessions.get(sessionId).transcript();
+      expect(messages.find(({ role }) => role === "assistant").text === whole).toBe(true);
+      expect((await gateway.sessions.turn(id).result).output === whole).toBe(true);
+    }),
+    { numRuns: 60 },
+  );
+
+  agent.script = "x".repeat(100_000);
+  const { sessionId } = await gateway.run({ prompt: "Go" });
+  expect(statSync(`${path}.files/session-${sessionId}/texts`).size).toBe(100_000);
 });

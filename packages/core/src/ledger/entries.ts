@@ -1,15 +1,13 @@
 // The ledger's stored format. Every time in it is on the store's clock.
 import * as z from "zod";
 
-import { quotaReadingSchema } from "../adapter/events.ts";
-import { failureKindSchema } from "../adapter/failure.ts";
-import { StitchworkError } from "../errors.ts";
-import { attemptRecordSchema } from "./snapshot.ts";
+import { StitchworkError } from "../base/errors.ts";
+import { MAX_COUNT } from "../model/quota.ts";
+import { quotaReadingSchema } from "../model/schemas/agent-events.ts";
+import { failureKindSchema } from "../model/schemas/failure.ts";
+import { attemptRecordSchema } from "../model/schemas/quota.ts";
 
 export const FORMAT_VERSION = 1;
-
-/** Far above any real count, and low enough for sums to stay exact. */
-export const MAX_COUNT = 1e12;
 
 const common = {
   ts: z.number(),

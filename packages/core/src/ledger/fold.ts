@@ -1,5 +1,5 @@
-import { AgentBook, type SavedBook } from "./agent-book.ts";
-import { Damage, type DamagedLine } from "./damage.ts";
+import { AgentUsage, type SavedUsage } from "./agent-usage.ts";
+import { type CorruptLine, CorruptLines } from "./corrupt-lines.ts";
 import type { Entry } from "./entries.ts";
 
 /** How long after its last entry a writer's repeated entries are still recognised, at least. */
@@ -14,26 +14,26 @@ interface Checkpoint {
   readonly revision: number;
   readonly savedAt: number;
   readonly cursor: string | undefined;
-  readonly books: [string, SavedBook][];
+  readonly agents: [string, SavedUsage][];
   readonly writers: [string, LastWrite][];
-  readonly damage: DamagedLine[];
+  readonly damage: CorruptLine[];
 }
 
 /** The state of a ledger after the entries up to `cursor`. */
 export class Fold {
   cursor: string | undefined;
-  readonly damage: Damage;
+  readonly damage: CorruptLines;
   readonly #windowMs: number;
-  readonly #books = new Map<string, AgentBook>();
+  readonly #agents = new Map<string, AgentUsage>();
   readonly #writers: Map<string, LastWrite>;
 
   constructor(windowMs: number, saved?: Checkpoint) {
     this.#windowMs = windowMs;
     this.cursor = saved?.cursor;
-    this.damage = new Damage(saved?.damage);
+    this.damage = new CorruptLines(saved?.damage);
     this.#writers = new Map(saved?.writers);
-    for (const [agent, book] of saved?.books ?? []) {
-      this.#books.set(agent, new AgentBook(windowMs, book));
+    for (const [agent, usage] of saved?.agents ?? []) {
+      this.#agents.set(agent, new AgentUsage(windowMs, usage));
     }
   }
 
@@ -48,11 +48,11 @@ export class Fold {
     }
   }
 
-  /** An agent's book as of `now`. */
-  book(agent: string, now: number): AgentBook {
-    const book = this.#books.get(agent) ?? new AgentBook(this.#windowMs);
-    this.#books.set(agent, book);
-    return book.advance(now);
+  /** An agent's usage as of `now`. */
+  usageOf(agent: string, now: number): AgentUsage {
+    const usage = this.#agents.get(agent) ?? new AgentUsage(this.#windowMs);
+    this.#agents.set(agent, usage);
+    return usage.advance(now);
   }
 
   /** Takes in an entry, unless it is a second copy. A writer's entries first land in order. */
@@ -63,7 +63,7 @@ export class Fold {
       if (seq <= (this.#writers.get(writer)?.[0] ?? 0)) return;
       this.#writers.set(writer, [seq, entry.ts]);
     }
-    this.book(entry.agent, now).apply(entry);
+    this.usageOf(entry.agent, now).apply(entry);
   }
 
   /** Forgets what can no longer matter, and returns the rest as a checkpoint. */
@@ -76,7 +76,7 @@ export class Fold {
       revision: REVISION,
       savedAt: now,
       cursor: this.cursor,
-      books: [...this.#books].map(([agent, book]) => [agent, book.advance(now).compact()]),
+      agents: [...this.#agents].map(([agent, usage]) => [agent, usage.advance(now).compact()]),
       writers: [...this.#writers],
       damage: this.damage.after(now - this.#windowMs),
     };

@@ -16,13 +16,13 @@ export async function importUsage(
   read: UsageReader,
 ): Promise<void> {
   await replica.sync();
-  const book = replica.book(agent);
-  const { windowMs } = book;
+  const usage = replica.usageOf(agent);
+  const { windowMs } = usage;
   const { skew } = replica;
   const since = replica.now() - skew - windowMs;
   // The same path on another machine is another source.
   const keyOf = (source: string): string => digest(localAccount() + source);
-  const positionOf = (source: string): number => book.positionOf(keyOf(source));
+  const positionOf = (source: string): number => usage.positionOf(keyOf(source));
 
   try {
     for await (const batch of read({ since, positionOf })) {
@@ -31,7 +31,7 @@ export async function importUsage(
         if (!Number.isFinite(at) || at <= since) continue;
         records.push([digest(id), digest(conversation), at + skew, wholeCount(tokens)]);
       }
-      const fresh = records.filter((record) => !book.outside.knows(record));
+      const fresh = records.filter((record) => !usage.outside.knows(record));
       if (fresh.length === 0 && batch.position === positionOf(batch.source)) continue;
 
       const entry = { ts: replica.now(), agent, source: keyOf(batch.source), windowMs };

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 
-import { messageOf, StitchworkError } from "../errors.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { LedgerPage, LedgerStore } from "./store.ts";
 
 const PAGE_BYTES = 1 << 20;

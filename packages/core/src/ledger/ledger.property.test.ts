@@ -1,7 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 
-import { Ledger, sqliteStore } from "./index.ts";
+import { Ledger } from "./ledger.ts";
+import { sqliteStore } from "./sqlite-store.ts";
 
 const WINDOW = 300_000;
 const LEASE = 60_000;

@@ -1,6 +1,8 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 
-import { Ledger, memoryStore, quotaSnapshotSchema } from "./index.ts";
+import { quotaSnapshotSchema } from "../model/schemas/quota.ts";
+import { Ledger } from "./ledger.ts";
+import { memoryStore } from "./memory-store.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

@@ -1,21 +1,21 @@
-import type { QuotaReading } from "../adapter/events.ts";
-import { StitchworkError } from "../errors.ts";
+import { StitchworkError } from "../base/errors.ts";
+import type {
+  AttemptRecord,
+  Hold,
+  QuotaReading,
+  QuotaSnapshot,
+  UsageHistory,
+} from "../model/quota.ts";
+import { attemptRecordSchema } from "../model/schemas/quota.ts";
 import { parseEntry } from "./entries.ts";
 import { importUsage, type UsageReader } from "./import-usage.ts";
 import { memoryStore } from "./memory-store.ts";
 import { closedLedger, Replica } from "./replica.ts";
 import { hasRoom, type LedgerAgent, payerOf, seriesOf, snapshotOf } from "./report.ts";
 import { Lease, modelName, type Reservation } from "./reservation.ts";
-import {
-  type AttemptRecord,
-  attemptRecordSchema,
-  type Hold,
-  type QuotaSnapshot,
-  type UsageHistory,
-} from "./snapshot.ts";
-import { repeats } from "./standing.ts";
 import { callStore } from "./store-call.ts";
 import type { LedgerStore } from "./store.ts";
+import { repeats } from "./vendor-limits.ts";
 
 /** Options of a {@link Ledger}. */
 export interface LedgerOptions {
@@ -61,7 +61,9 @@ export class Ledger {
   async snapshots(agents: readonly LedgerAgent[]): Promise<QuotaSnapshot[]> {
     const replica = await this.#synced();
     const now = replica.now();
-    return agents.map((agent) => snapshotOf(replica.book(agent.agent), agent, now, replica.skew));
+    return agents.map((agent) =>
+      snapshotOf(replica.usageOf(agent.agent), agent, now, replica.skew),
+    );
   }
 
   /**
@@ -75,10 +77,10 @@ export class Ledger {
   ): Promise<Reservation | undefined> {
     const replica = this.#replica;
     const fits = (): boolean => {
-      const book = replica.book(agent.agent);
+      const usage = replica.usageOf(agent.agent);
       return (
-        hasRoom(book, agent) &&
-        (admits?.(snapshotOf(book, agent, replica.now(), replica.skew)) ?? true)
+        hasRoom(usage, agent) &&
+        (admits?.(snapshotOf(usage, agent, replica.now(), replica.skew)) ?? true)
       );
     };
     // A loser counts until its release lands, and may have kept others out meanwhile. So it looks
@@ -126,7 +128,7 @@ export class Ledger {
     };
     const isOldNews = (): boolean =>
       !replica.hasBacklog &&
-      repeats(replica.book(agent.agent).logins.read(payer), reading, at + replica.skew);
+      repeats(replica.usageOf(agent.agent).logins.read(payer), reading, at + replica.skew);
     if (isOldNews()) {
       // Another process may have written a hold that this reading ends.
       await replica.trySync();
@@ -202,7 +204,7 @@ export class Ledger {
       bucketMs: windowMs / buckets,
       agents: agents.map(({ agent }) => ({
         agent,
-        ...seriesOf(replica.book(agent), buckets, now),
+        ...seriesOf(replica.usageOf(agent), buckets, now),
       })),
     };
   }

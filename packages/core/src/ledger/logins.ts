@@ -1,4 +1,4 @@
-import { emptyStanding, type Standing } from "./standing.ts";
+import { noLimits, type VendorLimits } from "./vendor-limits.ts";
 
 /** What is known of a login is kept this long after its vendor was last heard. */
 const MEMORY_MS = 35 * 86_400_000;
@@ -11,18 +11,18 @@ export interface Payer {
 }
 
 export interface SavedLogins {
-  readonly standings: [string, Standing][];
+  readonly byLogin: [string, VendorLimits][];
   readonly latest: [string, string][];
 }
 
 /** The holds and windows of each login of one agent. */
 export class Logins {
-  readonly #standings: Map<string, Standing>;
+  readonly #byLogin: Map<string, VendorLimits>;
   /** For each account, the login of its latest entry that named one. */
   readonly #latest: Map<string, string>;
 
   constructor(saved?: SavedLogins) {
-    this.#standings = new Map(saved?.standings);
+    this.#byLogin = new Map(saved?.byLogin);
     this.#latest = new Map(saved?.latest);
   }
 
@@ -33,27 +33,27 @@ export class Logins {
     return latest === undefined ? account : `${account} ${login ?? latest}`;
   }
 
-  read(payer: Payer): Standing {
-    return this.#standings.get(this.keyOf(payer)) ?? emptyStanding();
+  read(payer: Payer): VendorLimits {
+    return this.#byLogin.get(this.keyOf(payer)) ?? noLimits();
   }
 
-  /** The standing for an entry to change. */
-  open(payer: Payer): Standing {
-    const standing = this.read(payer);
+  /** The known for an entry to change. */
+  open(payer: Payer): VendorLimits {
+    const known = this.read(payer);
     if (payer.login !== undefined) {
-      this.#standings.delete(payer.account);
+      this.#byLogin.delete(payer.account);
       this.#latest.set(payer.account, payer.login);
     }
-    this.#standings.set(this.keyOf(payer), standing);
-    return standing;
+    this.#byLogin.set(this.keyOf(payer), known);
+    return known;
   }
 
   /** Forgets what can no longer matter, and returns the rest. */
   compact(floor: number): SavedLogins {
-    for (const [key, { holds, windows, overage, heardAt = -Infinity }] of this.#standings) {
+    for (const [key, { holds, windows, overage, heardAt = -Infinity }] of this.#byLogin) {
       const isBound = [...holds, ...windows].some(({ until }) => until > floor);
-      if (!overage && !isBound && heardAt < floor - MEMORY_MS) this.#standings.delete(key);
+      if (!overage && !isBound && heardAt < floor - MEMORY_MS) this.#byLogin.delete(key);
     }
-    return { standings: [...this.#standings], latest: [...this.#latest] };
+    return { byLogin: [...this.#byLogin], latest: [...this.#latest] };
   }
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 
-import { messageOf, StitchworkError } from "../errors.ts";
-import type { AgentBook } from "./agent-book.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
+import type { AgentUsage } from "./agent-usage.ts";
 import { type Entry, FORMAT_VERSION, parseEntry } from "./entries.ts";
 import { Fold } from "./fold.ts";
 import { callStore, within } from "./store-call.ts";
@@ -71,9 +71,9 @@ export class Replica {
     return this.#localNow() + this.skew;
   }
 
-  /** An agent's book as of the latest exchange. */
-  book(agent: string): AgentBook {
-    return (this.#fold ?? new Fold(this.#windowMs)).book(agent, this.now());
+  /** An agent's usage as of the latest exchange. */
+  usageOf(agent: string): AgentUsage {
+    return (this.#fold ?? new Fold(this.#windowMs)).usageOf(agent, this.now());
   }
 
   /** Queues an entry for the next exchange. */

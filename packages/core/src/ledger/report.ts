@@ -1,9 +1,9 @@
-// Turns an agent's book into what callers see, on this machine's clock.
-import type { AgentBook } from "./agent-book.ts";
+// Turns an agent's usage into what callers see, on this machine's clock.
+import type { QuotaSnapshot, QuotaWindow, UsageHistory } from "../model/quota.ts";
+import type { AgentUsage } from "./agent-usage.ts";
 import { digest, localAccount } from "./identity.ts";
 import type { Payer } from "./logins.ts";
-import type { QuotaSnapshot, QuotaWindow, UsageHistory } from "./snapshot.ts";
-import { restraintsOf } from "./standing.ts";
+import { restraintsOf } from "./vendor-limits.ts";
 
 /** An agent, as one request would use it. */
 export interface LedgerAgent {
@@ -24,29 +24,29 @@ export function payerOf({ account = localAccount(), login }: LedgerAgent): Payer
 }
 
 /** Whether the configured limits allow one more attempt. */
-export function hasRoom({ used }: AgentBook, { limits }: LedgerAgent): boolean {
+export function hasRoom({ used }: AgentUsage, { limits }: LedgerAgent): boolean {
   return MEASURES.every((measure) => used[measure] < (limits?.[measure] ?? Infinity));
 }
 
 /** `now` is on the store's clock, which is `skew` ahead of this machine's. */
 export function snapshotOf(
-  book: AgentBook,
+  usage: AgentUsage,
   agent: LedgerAgent,
   now: number,
   skew: number,
 ): QuotaSnapshot {
   const payer = payerOf(agent);
-  const standing = book.logins.read(payer);
-  const vendor = restraintsOf(standing, agent.model, now);
-  const configured = configuredWindows(book, agent, now, skew);
+  const known = usage.logins.read(payer);
+  const vendor = restraintsOf(known, agent.model, now);
+  const configured = configuredWindows(usage, agent, now, skew);
   const used = [...vendor.used, ...configured.map(({ usedFraction }) => usedFraction)];
 
   const returns = configured.flatMap((each) =>
     each.usedFraction >= 1 ? (each.resetsAt ?? []) : [],
   );
   if (vendor.spentUntil !== undefined) returns.push(vendor.spentUntil - skew);
-  const oldest = book.tally.buckets[0];
-  if (returns.length === 0 && oldest) returns.push(oldest[0] + book.windowMs - skew);
+  const oldest = usage.tally.buckets[0];
+  if (returns.length === 0 && oldest) returns.push(oldest[0] + usage.windowMs - skew);
 
   const hold = vendor.hold ? { ...vendor.hold, until: vendor.hold.until - skew } : null;
   if (hold?.retestAt !== undefined) hold.retestAt -= skew;
@@ -63,19 +63,19 @@ export function snapshotOf(
   );
   return {
     agent: agent.agent,
-    usedTokens: book.used.tokens,
-    outsideTokens: book.tally.outsideTokens,
-    usedRequests: book.used.requests,
+    usedTokens: usage.used.tokens,
+    outsideTokens: usage.tally.outsideTokens,
+    usedRequests: usage.used.requests,
     tokenLimit: agent.limits?.tokens ?? null,
     requestLimit: agent.limits?.requests ?? null,
     headroom: used.length > 0 ? Math.max(0, 1 - Math.max(...used)) : null,
-    exhausted: vendor.exhausted || !hasRoom(book, agent),
-    overage: standing.overage && vendor.spentUntil !== undefined,
-    overageEnabled: standing.overage,
-    billing: standing.billing,
-    hadPlan: book.hadPlan,
-    heardAt: standing.heardAt && standing.heardAt - skew,
-    running: book.runningOn(payer),
+    exhausted: vendor.exhausted || !hasRoom(usage, agent),
+    overage: known.overage && vendor.spentUntil !== undefined,
+    overageEnabled: known.overage,
+    billing: known.billing,
+    hadPlan: usage.hadPlan,
+    heardAt: known.heardAt && known.heardAt - skew,
+    running: usage.runningOn(payer),
     resetsAt: returns.length > 0 ? Math.max(...returns) : null,
     coolingUntil: hold?.until ?? null,
     hold,
@@ -84,7 +84,7 @@ export function snapshotOf(
 }
 
 function configuredWindows(
-  book: AgentBook,
+  usage: AgentUsage,
   { limits }: LedgerAgent,
   now: number,
   skew: number,
@@ -92,14 +92,14 @@ function configuredWindows(
   return MEASURES.flatMap((name) => {
     const limit = limits?.[name];
     if (limit === undefined) return [];
-    const used = book.used[name];
+    const used = usage.used[name];
     // Running attempts have no time yet: they leave the window a whole length from now at best.
-    const freedBy = book.tally.timeFreeing(name, Math.max(0, used - limit)) ?? now;
+    const freedBy = usage.tally.timeFreeing(name, Math.max(0, used - limit)) ?? now;
     return {
       name,
       source: "configured",
       usedFraction: used / limit,
-      resetsAt: used === 0 ? null : freedBy + book.windowMs - skew,
+      resetsAt: used === 0 ? null : freedBy + usage.windowMs - skew,
       observedAt: now - skew,
     };
   });
@@ -107,7 +107,7 @@ function configuredWindows(
 
 /** An agent's tokens in `count` equal parts of the window that ends at `now`. */
 export function seriesOf(
-  { tally, windowMs }: AgentBook,
+  { tally, windowMs }: AgentUsage,
   count: number,
   now: number,
 ): Omit<UsageHistory["agents"][number], "agent"> {

@@ -1,6 +1,6 @@
-import type { Billing } from "../adapter/events.ts";
-import type { FailureKind } from "../adapter/failure.ts";
-import { type EntryOf, MAX_COUNT } from "./entries.ts";
+import type { FailureKind } from "../model/failure.ts";
+import { type Billing, MAX_COUNT } from "../model/quota.ts";
+import type { EntryOf } from "./entries.ts";
 import { digest } from "./identity.ts";
 import type { Draft, Replica } from "./replica.ts";
 

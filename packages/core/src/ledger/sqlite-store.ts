@@ -1,6 +1,6 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 
-import { databaseError, openDatabase } from "../sqlite.ts";
+import { databaseError, openDatabase } from "../base/sqlite.ts";
 import type { LedgerStore } from "./store.ts";
 
 const SCHEMA = `
@@ -26,7 +26,7 @@ export function sqliteStore(path: string): LedgerStore {
   let database: DatabaseSync | undefined;
 
   function query<Result = Row>(sql: string, ...values: SQLInputValue[]): Result[] {
-    database ??= openDatabase(path, { version: 1, schema: SCHEMA, tables: TABLES, errorCode });
+    database ??= openDatabase(path, { schema: SCHEMA, tables: TABLES, errorCode });
     try {
       const statement = statements.get(sql) ?? database.prepare(sql);
       statements.set(sql, statement);

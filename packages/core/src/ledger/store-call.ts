@@ -1,4 +1,4 @@
-import { messageOf, StitchworkError } from "../errors.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
 
 const STORE_TIMEOUT_MS = 3000;
 

@@ -4,9 +4,13 @@ import { join } from "node:path";
 
 import { afterAll, describe, expect, test, vi } from "vitest";
 
-import { loadSqlite } from "../sqlite.ts";
+import { loadSqlite } from "../base/sqlite.ts";
 import { testLedgerStore } from "../testing/ledger-store.ts";
-import { jsonlStore, Ledger, memoryStore, redisStore, sqliteStore } from "./index.ts";
+import { jsonlStore } from "./jsonl-store.ts";
+import { Ledger } from "./ledger.ts";
+import { memoryStore } from "./memory-store.ts";
+import { redisStore } from "./redis-store.ts";
+import { sqliteStore } from "./sqlite-store.ts";
 
 const root = fs.mkdtempSync(join(tmpdir(), "stores-"));
 afterAll(() => fs.rmSync(root, { recursive: true }));

@@ -5,12 +5,22 @@ import { basename } from "node:path";
 import { spawn } from "cross-spawn";
 import { EventEmitter } from "eventemitter3";
 
-import { messageOf } from "../errors.ts";
-import type { ProcessSpec } from "./host.ts";
-import { parseJsonObject, splitLines } from "./lines.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Environment } from "../base/home.ts";
+import { parseJsonObject, splitLines } from "../base/lines.ts";
 import type { Reaper } from "./reaper.ts";
 
 const KEPT_DIAGNOSTIC_LENGTH = 4000;
+/** A process to start. No shell is involved. */
+export interface ProcessSpec {
+  readonly command: string;
+  readonly args: readonly string[];
+  /** By default the user's home, so that no project is loaded by accident. */
+  readonly cwd?: string;
+  /** Changes to {@link Host.env}. */
+  readonly env?: Environment;
+}
+
 /** A descendant that inherited the pipes can hold them open after the process has gone. */
 const DRAIN_MS = 200;
 

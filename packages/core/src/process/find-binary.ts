@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 
-import type { Environment } from "./host.ts";
+import type { Environment } from "../base/home.ts";
 
 /** Resolves a path, or finds a name on PATH. */
 export function findBinary(name: string, env: Environment): string | undefined {

@@ -1,18 +1,6 @@
-import type { AgentSettings } from "../adapter/settings.ts";
-import type { AgentProcess, ProcessExit } from "./agent-process.ts";
-
-/** Environment variables. An undefined value removes the variable. */
-export type Environment = Readonly<Record<string, string | undefined>>;
-
-/** A process to start. No shell is involved. */
-export interface ProcessSpec {
-  readonly command: string;
-  readonly args: readonly string[];
-  /** By default the user's home, so that no project is loaded by accident. */
-  readonly cwd?: string;
-  /** Changes to {@link Host.env}. */
-  readonly env?: Environment;
-}
+import type { Environment } from "../base/home.ts";
+import type { AgentSettings } from "../model/settings.ts";
+import type { AgentProcess, ProcessExit, ProcessSpec } from "./agent-process.ts";
 
 /** A process that serves every conversation whose spec is the same. */
 export interface SharedSpec<Connection> extends ProcessSpec {
@@ -49,6 +37,8 @@ export interface ProbeSpec extends ProcessSpec {
 
 /** What core lends an adapter. If a spawned or shared process dies, core fails the turn. */
 export interface Host {
+  /** The agent's id, as messages about its settings should name it. */
+  readonly id: string;
   /** The environment for the agent. Adapters never read `process.env`. */
   readonly env: Environment;
   /** The user's home folder, according to `env`. */

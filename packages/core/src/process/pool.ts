@@ -1,10 +1,10 @@
-import { agentError } from "../adapter/failure.ts";
-import { StitchworkError } from "../errors.ts";
-import { fingerprint } from "../paths.ts";
-import { AgentProcess, describeExit } from "./agent-process.ts";
-import type { ExecResult, ExecSpec, ProbeSpec, ProcessSpec, SharedSpec } from "./host.ts";
+import { StitchworkError } from "../base/errors.ts";
+import { fingerprint } from "../base/paths.ts";
+import { agentError } from "./agent-error.ts";
+import { AgentProcess, describeExit, type ProcessSpec } from "./agent-process.ts";
+import type { ExecResult, ExecSpec, ProbeSpec, SharedSpec } from "./host.ts";
+import { IdleCache, type WarmOptions } from "./idle-cache.ts";
 import { Reaper } from "./reaper.ts";
-import { WarmShelf, type WarmOptions } from "./warm-shelf.ts";
 
 const PROBE_LIMIT_MS = 20_000;
 const PROBE_MEMORY_MS = 5 * 60_000;
@@ -28,7 +28,7 @@ export interface SharedProcess<Connection = unknown> {
 /** Owns every process of a gateway, and keeps the shared ones warm between uses. */
 export class ProcessPool {
   /** Whatever is warm and unused. */
-  readonly shelf: WarmShelf;
+  readonly idle: IdleCache;
   readonly #reaper = new Reaper();
   readonly #running = new Set<AgentProcess>();
   readonly #shared = new Map<string, SharedProcess>();
@@ -36,7 +36,7 @@ export class ProcessPool {
   #closed = false;
 
   constructor(options: WarmOptions = {}) {
-    this.shelf = new WarmShelf(options);
+    this.idle = new IdleCache(options);
   }
 
   spawn(spec: ProcessSpec): AgentProcess {
@@ -84,7 +84,7 @@ export class ProcessPool {
   join<Connection>(spec: SharedSpec<Connection>, user: ProcessUser): SharedProcess<Connection> {
     const key = keyOf(spec);
     const shared = this.#shared.get(key) ?? this.#startShared(key, spec);
-    this.shelf.take(shared);
+    this.idle.take(shared);
     shared.users.add(user);
     if (--shared.usesLeft <= 0) this.#shared.delete(key);
     return shared as SharedProcess<Connection>;
@@ -94,20 +94,20 @@ export class ProcessPool {
     shared.users.delete(user);
     if (shared.users.size > 0) return;
     if (this.#shared.get(shared.key) !== shared) return shared.process.stop();
-    this.shelf.put(shared, () => void this.retire(shared));
+    this.idle.put(shared, () => void this.retire(shared));
   }
 
   /** Gives a process no new conversations. It ends now, or else when its last busy user leaves. */
   async retire(shared: SharedProcess): Promise<void> {
     if (this.#shared.get(shared.key) === shared) this.#shared.delete(shared.key);
-    this.shelf.take(shared);
+    this.idle.take(shared);
     await Promise.all([...shared.users].map((user) => user.onRetired()));
     if (shared.users.size === 0) await shared.process.stop();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.shelf.clear();
+    this.idle.clear();
     await Promise.all([...this.#running].map((process) => process.stop()));
     await this.#reaper.close();
   }

@@ -1,19 +1,11 @@
 import { EventEmitter } from "eventemitter3";
 
-import { agentError } from "../adapter/failure.ts";
-import type { AgentSettings } from "../adapter/settings.ts";
-import { userHome } from "../home.ts";
-import type { AgentProcess, ProcessExit } from "./agent-process.ts";
+import { type Environment, userHome } from "../base/home.ts";
+import type { AgentSettings } from "../model/settings.ts";
+import { agentError } from "./agent-error.ts";
+import type { AgentProcess, ProcessExit, ProcessSpec } from "./agent-process.ts";
 import { findBinary } from "./find-binary.ts";
-import type {
-  Environment,
-  ExecResult,
-  ExecSpec,
-  Host,
-  ProbeSpec,
-  ProcessSpec,
-  SharedSpec,
-} from "./host.ts";
+import type { ExecResult, ExecSpec, Host, ProbeSpec, SharedSpec } from "./host.ts";
 import type { ProcessPool, ProcessUser, SharedProcess } from "./pool.ts";
 
 /**
@@ -30,6 +22,7 @@ interface ScopeEvents {
 
 /** The {@link Host} of one conversation or query. It remembers the processes to let go of. */
 export class ProcessScope extends EventEmitter<ScopeEvents> implements Host, ProcessUser {
+  readonly id: string;
   readonly env: Environment;
   readonly home: string;
   readonly settings: AgentSettings;
@@ -40,8 +33,9 @@ export class ProcessScope extends EventEmitter<ScopeEvents> implements Host, Pro
   readonly #commands = new Set<Promise<unknown>>();
   readonly #ended = new AbortController();
 
-  constructor(pool: ProcessPool, env: Environment, settings: AgentSettings) {
+  constructor(pool: ProcessPool, { id, env, settings }: Pick<Host, "id" | "env" | "settings">) {
     super();
+    this.id = id;
     this.#pool = pool;
     this.env = env;
     this.home = userHome(env);

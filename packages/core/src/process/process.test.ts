@@ -8,9 +8,9 @@ import { describe, expect, test, vi } from "vitest";
 
 import { tempFolder, testGateway } from "../../fixtures/gateway.ts";
 import { isAlive, shellAdapter } from "../../fixtures/shell-adapter.ts";
+import { splitLines } from "../base/lines.ts";
 import { fakeAdapter } from "../testing/index.ts";
 import { findBinary } from "./find-binary.ts";
-import { splitLines } from "./lines.ts";
 
 /** Each starts a descendant that a plain kill would miss, and prints its pid. */
 const ESCAPES = {

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
 
-import type { Environment } from "./host.ts";
+import type { Environment } from "../base/home.ts";
 
 /**
  * Waits for its stdin to close, then ends every process whose environment holds the mark, with

@@ -1,4 +1,4 @@
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../base/errors.ts";
 import { type AgentProcess, describeExit } from "./agent-process.ts";
 
 /** A JSON-RPC error, received or to be sent. */

@@ -1,5 +1,5 @@
 // Who pays: `auto` uses an agent only if it is known to cost nothing more, or the user chose it.
-import type { Billing } from "../adapter/events.ts";
+import type { Billing } from "../model/quota.ts";
 import type { Candidate, RouteRequest } from "./route.ts";
 
 /** The share of a window that one attempt is taken to need, where passing its end is billed. */

@@ -1,7 +1,7 @@
-import type { FailureKind } from "../adapter/failure.ts";
-import { type Hold, onlySteers } from "../ledger/snapshot.ts";
+import { formatReturn } from "../base/format.ts";
+import { type FailureKind, traitsOf } from "../model/failure.ts";
+import type { Hold } from "../model/quota.ts";
 import { consentStep, mayPay } from "./consent.ts";
-import { formatReturn } from "./format.ts";
 import type { Candidate, RouteRequest } from "./route.ts";
 
 /** Why an agent cannot take a request. */
@@ -14,10 +14,6 @@ export interface Obstacle {
 }
 
 const HOLD_REASONS: Partial<Record<FailureKind, string>> = {
-  quota: "is out of quota",
-  rate_limit: "is rate-limited",
-  overloaded: "is overloaded",
-  unreachable: "cannot be reached",
   billing: "has a billing problem",
   auth: "could not log in",
 };
@@ -29,7 +25,10 @@ export function activeHold({ quota: { hold } }: Candidate, now: number): Hold | 
 
 /** Reads on from the agent's id: "is overloaded". */
 export function describeHold({ kind, model }: Hold): string {
-  return (HOLD_REASONS[kind] ?? "is on hold") + (model === undefined ? "" : ` for ${model}`);
+  return (
+    (HOLD_REASONS[kind] ?? `is ${traitsOf(kind).label}`) +
+    (model === undefined ? "" : ` for ${model}`)
+  );
 }
 
 /** What keeps an agent from running even when it is named. */
@@ -104,7 +103,7 @@ function quotaObstacle(
     const reason = `${describeHold(hold)} (fix that, then run \`stitchwork quota clear ${id}\`)`;
     return { kind: hold.kind, reason };
   }
-  const blocking = hold && (tried || !onlySteers(hold.kind)) ? hold : undefined;
+  const blocking = hold && (tried || !traitsOf(hold.kind).steers) ? hold : undefined;
   if (quota.exhausted) {
     const until = latest(quota.resetsAt ?? undefined, blocking?.until);
     const back = until === undefined ? "" : `, back ${formatReturn(until, now)}`;

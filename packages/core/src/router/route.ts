@@ -1,8 +1,5 @@
-import * as z from "zod";
-
-import type { Billing } from "../adapter/events.ts";
-import { type Failure, failureSchema } from "../adapter/failure.ts";
-import type { QuotaSnapshot } from "../ledger/snapshot.ts";
+import type { Failure } from "../model/failure.ts";
+import type { Billing, QuotaSnapshot } from "../model/quota.ts";
 
 /** What the caller asked for, and what has happened in the turn so far. */
 export interface RouteRequest {
@@ -43,14 +40,13 @@ export interface Candidate {
   readonly quota: QuotaSnapshot;
 }
 
-export const routeSchema = z.object({
-  agent: z.string().nullable(),
-  routedBy: z.enum(["explicit", "auto"]),
-  /** One for each agent considered: the choice first, then the others that could run, in order. */
-  verdicts: z.array(z.object({ agent: z.string(), eligible: z.boolean(), reason: z.string() })),
-  /** With no agent: why not, and what would change it. `resetsAt` is set if waiting would. */
-  refusal: failureSchema.optional(),
-});
-
 /** A routing decision, with its reasons. */
-export type Route = z.infer<typeof routeSchema>;
+export interface Route {
+  /** The choice, or null for a refusal. */
+  agent: string | null;
+  routedBy: "explicit" | "auto";
+  /** One for each agent considered: the choice first, then the others that could run, in order. */
+  verdicts: { agent: string; eligible: boolean; reason: string }[];
+  /** With no agent: why not, and what would change it. `resetsAt` is set if waiting would. */
+  refusal?: Failure;
+}

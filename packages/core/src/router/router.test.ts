@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 
-import { formatDuration, Router } from "./index.ts";
-import { routeSchema } from "./route.ts";
+import { formatDuration } from "../base/format.ts";
+import { Router } from "./router.ts";
 
 const now = Date.UTC(2026, 2, 2, 9);
 const HOUR = 3_600_000;
@@ -26,7 +26,7 @@ const agent = (id, quota = {}, rest = {}) => ({
 });
 const held = (kind, hours, extra = {}) => ({ hold: { kind, until: now + hours * HOUR, ...extra } });
 const route = (candidates, request = {}, options = {}) =>
-  routeSchema.parse(new Router(options).route({ agent: "auto", now, ...request }, candidates));
+  new Router(options).route({ agent: "auto", now, ...request }, candidates);
 const order = (...args) =>
   route(...args).verdicts.flatMap(({ agent, eligible }) => (eligible ? agent : []));
 

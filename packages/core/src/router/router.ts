@@ -1,5 +1,5 @@
-import type { Failure } from "../adapter/failure.ts";
-import { formatReturn } from "./format.ts";
+import { formatReturn } from "../base/format.ts";
+import type { Failure } from "../model/failure.ts";
 import {
   activeHold,
   autoObstacle,

@@ -3,29 +3,25 @@ import { hash } from "node:crypto";
 
 import * as z from "zod";
 
-import { agentError, statedFailure } from "../adapter/failure.ts";
-import { failureFromMessage } from "../dispatch/failure-rules.ts";
-import { unmetRestriction } from "../dispatch/negotiate.ts";
-import { START_LIMIT_MS } from "../dispatch/open-conversation.ts";
-import { messageOf, parseInput, StitchworkError } from "../errors.ts";
+import { unmetRestriction } from "../agents/conversation-options.ts";
+import { START_LIMIT_MS } from "../agents/open-conversation.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
+import { settlesWithin } from "../base/time.ts";
 import type { TurnKey } from "../journal/journal.ts";
-import { renderSkill } from "../skills/index.ts";
-import { settlesWithin } from "../time.ts";
-import type { Caller } from "./caller.ts";
-import type { EventBuffer } from "./event-buffer.ts";
-import type { LiveSession } from "./live-session.ts";
+import { MAX_PROMPT_LENGTH, type TurnInput } from "../model/input.ts";
+import type { MessageBody } from "../model/message.ts";
+import type { RunDraft, RunRequest, SessionOptions } from "../model/request.ts";
+import { historySchema } from "../model/schemas/events.ts";
+import { parseInput } from "../model/schemas/parse.ts";
+import { sessionSettingsSchema, turnInputSchema } from "../model/schemas/request.ts";
+import { renderSkill } from "../model/skill.ts";
+import { agentError, statedFailure } from "../process/agent-error.ts";
+import { failureFromMessage } from "../turn/failure-rules.ts";
+import { compileSchema } from "../turn/structured-output.ts";
+import { CallContext, sessionGone } from "./call-context.ts";
+import type { LiveSession, SessionHooks } from "./live-session.ts";
 import type { LiveTurn } from "./live-turn.ts";
-import type { PermissionHandler } from "./records.ts";
-import {
-  MAX_PROMPT_LENGTH,
-  type RunRequest,
-  type SessionOptions,
-  sessionSettingsSchema,
-  type TurnInput,
-  turnInputSchema,
-} from "./request.ts";
-import { type AnswerCheck, compileSchema } from "./structured-output.ts";
-import type { SessionSeed, SessionTree } from "./tree.ts";
+import type { SessionSeed } from "./tree.ts";
 
 /** What a request may carry beside a session's settings and a turn's input. */
 export const extrasSchema = z.object({
@@ -34,75 +30,59 @@ export const extrasSchema = z.object({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
-/** Who is calling: someone outside the tree, or the session `self`. */
-export interface Standpoint {
-  readonly tree: SessionTree;
-  readonly caller: Caller;
-  readonly self?: LiveSession;
-}
-
 /** A session that has been checked, but not yet added. */
-interface SessionPlan extends SessionSeed {
-  readonly check?: AnswerCheck;
-  readonly onPermission?: PermissionHandler;
+interface SessionPlan extends SessionSeed, SessionHooks {
+  readonly history?: MessageBody[];
 }
 
 export async function createSession(
-  from: Standpoint,
+  from: CallContext,
   options: SessionOptions,
 ): Promise<LiveSession> {
-  const session = addSession(from, await planSession(from, options, false));
+  const plan = await planSession(from, options, false);
+  const session = addSession(from, plan);
   try {
     if (session.info.settings.agent !== "auto") await startAgent(session);
     from.tree.requireOpen();
     if (session.isEnding) throw sessionGone(session.parent?.id ?? session.id);
-    enterInJournal(session);
-    session.seat.rest();
+    session.enter(plan.history);
+    session.conversation.idle();
     return session;
   } catch (error) {
-    await session.seat.vacate("retire");
+    await session.conversation.close("retire");
     await session.destroy();
     throw error;
   }
 }
 
 /** Checks that an agent starts, and leaves nothing behind. */
-export async function probeAgent(from: Standpoint, agent: string): Promise<void> {
-  const { fleet } = from.caller;
-  const [permissions] = fleet.adapter(agent).capabilities.permissions;
+export async function probeAgent(from: CallContext, agent: string): Promise<void> {
+  const { registry } = from.caller;
+  const [permissions] = registry.adapter(agent).capabilities.permissions;
   const cwd = from.self?.info.settings.cwd ?? from.caller.cwd;
   const { settings, ceiling } = from.caller.settle({ agent, cwd }, undefined);
   // No prompt is sent, so any mode that the agent knows will do.
   const seed = { settings: { ...settings, ...(permissions && { permissions }) }, ceiling };
-  const session = from.tree.add({ ...seed, isRun: true }, from.caller, undefined);
-  session.persists = false;
+  const session = from.tree.add({ ...seed, isRun: true, isUnlisted: true }, from.caller, undefined);
+
   await startAgent(session).finally(() => session.destroy());
 }
 
 /** Starts a run, or gives the id of the one that its idempotency key already started. */
-export async function startRun(
-  from: Standpoint,
-  request: RunRequest,
-  buffer: EventBuffer | undefined,
-): Promise<LiveTurn | string> {
+export async function startRun(from: CallContext, request: RunRequest): Promise<LiveTurn | string> {
   const { plan, ...task } = await planRun(from, request);
   const input = parseInput(turnInputSchema, task);
-  const key = keyFor(from, input, [plan.settings, plan.schema]);
+  const key = keyFor(from, input, [plan.settings, plan.schema, ...(plan.history ?? [])]);
   const earlier = key && findByKey(from, key);
   if (earlier) {
     cancelOnAbort(from.tree.turns.get(earlier), request.signal);
     return earlier;
   }
 
-  const session = addSession(from, plan);
-  session.persists = key !== undefined;
+  const session = addSession(from, key ? plan : { ...plan, isUnlisted: true });
   try {
-    if (key) enterInJournal(session);
-    const turn = session.accept(input, {
-      sender: from.self,
-      key,
-      buffer: key ? undefined : buffer,
-    });
+    session.enter(plan.history);
+    const turn = session.accept(input, from.self, key);
     cancelOnAbort(turn, request.signal);
     return turn;
   } catch (error) {
@@ -113,8 +93,8 @@ export async function startRun(
 
 /** Splits a run into its session and its one turn, with its skill applied. */
 export async function planRun(
-  from: Standpoint,
-  request: RunRequest,
+  from: CallContext,
+  request: RunDraft,
 ): Promise<Partial<TurnInput> & { plan: SessionPlan }> {
   if (typeof request !== "object" || request === null) {
     throw new StitchworkError("INVALID_ARGUMENT", 'Give a request, such as { prompt: "..." }.');
@@ -128,11 +108,13 @@ export async function planRun(
       "Give either a prompt, or a skill and its input.",
     );
   }
-  const { skills, fleet } = from.caller;
+  const { skills, registry } = from.caller;
   const skill = name === undefined ? undefined : await skills.get(name);
   // A skill may come with a cloned repository, so its wishes must not opt in to per-token bills.
-  const suggested = skill?.agents.filter((id) => fleet.adapters.some((known) => known.id === id));
-  const { timeoutSeconds = skill?.timeoutSeconds ?? fleet.settings.timeoutSeconds } = options;
+  const suggested = skill?.agents.filter((id) =>
+    registry.adapters.some((known) => known.id === id),
+  );
+  const { timeoutSeconds = skill?.timeoutSeconds ?? registry.settings.timeoutSeconds } = options;
 
   const plan = await planSession(from, { ...options, timeoutSeconds, mode: "oneshot" }, true);
   return {
@@ -144,7 +126,7 @@ export async function planRun(
 }
 
 /** Keys belong to their sender, and bind all that was sent. */
-export function keyFor(from: Standpoint, input: TurnInput, target: unknown): TurnKey | undefined {
+export function keyFor(from: CallContext, input: TurnInput, target: unknown): TurnKey | undefined {
   const { idempotencyKey, prompt, attachments = [] } = input;
   if (idempotencyKey === undefined) return undefined;
   const digest = hash("sha256", JSON.stringify([target, prompt, attachments]));
@@ -152,7 +134,7 @@ export function keyFor(from: Standpoint, input: TurnInput, target: unknown): Tur
 }
 
 /** The id of the turn that was sent under a key. */
-export function findByKey({ tree }: Standpoint, { key, digest }: TurnKey): string | undefined {
+export function findByKey({ tree }: CallContext, { key, digest }: TurnKey): string | undefined {
   const earlier = tree.journal.turnByKey(key);
   if (!earlier || earlier.digest === digest) return earlier?.id;
   const message = "That idempotency key was used for another task. Give this one a new key.";
@@ -167,47 +149,44 @@ export function cancelOnAbort(turn: LiveTurn | undefined, signal: AbortSignal | 
   void turn.result.then(() => signal.removeEventListener("abort", cancel));
 }
 
-export function sessionGone(id: string): StitchworkError {
-  const message = `There is no live session ${id}. List the sessions, or create one.`;
-  return new StitchworkError("SESSION_NOT_FOUND", message);
-}
-
 async function planSession(
-  { caller, self }: Standpoint,
-  { schema, onPermission, ...asked }: SessionOptions,
+  { caller, self }: CallContext,
+  { schema, onPermission, history: given, ...asked }: SessionOptions,
   isRun: boolean,
 ): Promise<SessionPlan> {
   const settled = caller.settle(parseInput(sessionSettingsSchema, asked), self?.info);
   const compiled = schema === undefined ? undefined : await compileSchema(schema);
-  return { ...settled, isRun, schema: compiled?.json, check: compiled?.check, onPermission };
+  const history =
+    given && parseInput(z.object({ history: historySchema }), { history: given }).history;
+  return {
+    ...settled,
+    isRun,
+    schema: compiled?.json,
+    schemaCheck: compiled?.check,
+    onPermission,
+    history: history as MessageBody[] | undefined,
+  };
 }
 
-function addSession({ tree, caller, self }: Standpoint, plan: SessionPlan): LiveSession {
-  const { check, onPermission, ...seed } = plan;
+function addSession({ tree, caller, self }: CallContext, plan: SessionPlan): LiveSession {
+  const { schemaCheck, onPermission, history: _history, ...seed } = plan;
   if (self?.isEnding) throw sessionGone(self.id);
-  return Object.assign(tree.add(seed, caller, self), { check, onPermission });
+  return tree.add(seed, caller, self, { schemaCheck, onPermission });
 }
 
-function enterInJournal(session: LiveSession): void {
-  const { journal } = session.tree;
-  journal.commit({ session: session.info });
-  session.journal = journal;
-  session.publish({}, { type: "session_created", agent: session.info.settings.agent });
-}
-
-async function startAgent({ fleet, info, seat }: LiveSession): Promise<void> {
-  const adapter = fleet.adapter(info.settings.agent);
+async function startAgent({ registry, info, conversation }: LiveSession): Promise<void> {
+  const adapter = registry.adapter(info.settings.agent);
   const unavailable = (message: string): Error => agentError({ kind: "unavailable", message });
   const givenUp = new AbortController();
   try {
-    if (!fleet.isEnabled(adapter)) throw unavailable("it is disabled; enable it in the config.");
-    if (!fleet.isInstalled(adapter)) {
+    if (!registry.isEnabled(adapter)) throw unavailable("it is disabled; enable it in the config.");
+    if (!registry.isInstalled(adapter)) {
       throw unavailable(`it is not installed. ${adapter.help?.install ?? "Install it first."}`);
     }
     const restriction = unmetRestriction(adapter, info);
     if (restriction) throw unavailable(`${restriction}.`);
 
-    const opening = seat.take(adapter, givenUp.signal);
+    const opening = conversation.open(adapter, givenUp.signal);
     if (!(await settlesWithin(opening, START_LIMIT_MS))) {
       throw unavailable(`it did not answer within ${START_LIMIT_MS / 1000} s.`);
     }

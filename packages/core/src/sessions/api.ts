@@ -1,7 +1,10 @@
-import type { EventPage, EventQuery, GatewayEvent } from "./events.ts";
-import type { PermissionDecision, PermissionRequest, SessionInfo, TurnInfo } from "./records.ts";
-import type { SendRequest, SessionOptions, TurnInput } from "./request.ts";
-import type { RunResult } from "./result.ts";
+import type { EventPage, EventQuery, GatewayEvent } from "../model/events.ts";
+import type { TurnInput } from "../model/input.ts";
+import type { Message } from "../model/message.ts";
+import type { PermissionDecision, PermissionRequest } from "../model/permissions.ts";
+import type { SendRequest, SessionOptions } from "../model/request.ts";
+import type { RunResult } from "../model/result.ts";
+import type { SessionInfo, TurnInfo } from "../model/session.ts";
 
 /** Bounds a wait. Neither a timeout nor an abort cancels a turn. */
 export interface WaitOptions {
@@ -21,10 +24,17 @@ export interface WaitResult {
 
 /** The sessions that one caller can see: all of them, or for a subagent its own subtree. */
 export interface Sessions {
-  /** Starts a named agent at once, so that one that cannot start is an error here. */
+  /**
+   * Starts a named agent at once, so that one that cannot start is an error here.
+   *
+   * @example
+   * const session = await gateway.sessions.create({ permissions: "approve-edits" });
+   * await session.send("Review src/").result;
+   * const fork = await gateway.sessions.create({ history: session.transcript() });
+   */
   create<Data = unknown>(options?: SessionOptions<Data>): Promise<Session<Data>>;
   get(id: string): Session;
-  /** Oldest first. With `destroyed: false` it leaves those out, and a long history costs nothing. */
+  /** Oldest first, without the runs that have no idempotency key. With `destroyed: false` it leaves those out, and a long history costs nothing. */
   list(options?: { readonly destroyed?: boolean }): SessionInfo[];
   turn(id: string): Turn;
   /** Waits for any (the default) or all of the turns. A request to answer ends either early. */
@@ -59,6 +69,8 @@ export interface Session<Data = unknown> {
   interrupt(reason?: string): Promise<void>;
   /** The latest turns, oldest first. Default 100. */
   turns(limit?: number): TurnInfo[];
+  /** All that was said and done in it, in order. */
+  transcript(): Message[];
   /** Cancels its turns and ends it. `discard` also erases what was said from the journal. */
   destroy(options?: { readonly cascade?: boolean; readonly discard?: boolean }): Promise<void>;
 }

@@ -1,30 +1,41 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 
-import type { PermissionMode } from "../adapter/settings.ts";
-import { Fleet } from "../dispatch/fleet.ts";
-import { type Lineage, lineageOf } from "../dispatch/lineage.ts";
-import { StitchworkError } from "../errors.ts";
-import type { Ledger } from "../ledger/index.ts";
-import type { CallerOptions, GatewaySettings } from "../options.ts";
-import { isInside, resolveLinks } from "../paths.ts";
+import { type Lineage, lineageOf } from "../agents/environment.ts";
+import { AgentRegistry } from "../agents/registry.ts";
+import { StitchworkError } from "../base/errors.ts";
+import { isInside, resolveLinks } from "../base/paths.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { SessionSettings } from "../model/input.ts";
+import {
+  isWider,
+  type PermissionHandler,
+  type PermissionMode,
+  stricterOf,
+} from "../model/permissions.ts";
+import type { SessionInfo } from "../model/session.ts";
+import type { GatewaySettings } from "../model/settings.ts";
+import type { Protection } from "../permissions/rules.ts";
+import type { CallerRules } from "../permissions/scope.ts";
 import type { ProcessPool } from "../process/pool.ts";
-import { SkillLibrary } from "../skills/index.ts";
-import { isWider, type Protection, stricterOf } from "./permission-rules.ts";
-import type { SessionInfo } from "./records.ts";
-import type { SessionSettings } from "./request.ts";
+import { SkillLibrary } from "../skills/library.ts";
+import type { CallerOptions } from "./options.ts";
 
 /** The start of a config file's path that is the vendor's alone. Most of `.github` is not. */
 const VENDORS_PART = /^(\.github\/)?[^/]+/;
 
 /** One user of a tree of sessions: their agents, their defaults and their bounds. */
-export class Caller {
+export class Caller implements CallerRules {
   readonly name: string;
   readonly options: CallerOptions;
   /** The folder of work that names none. */
   readonly cwd: string;
-  readonly fleet: Fleet;
+  readonly registry: AgentRegistry;
+  readonly settings: GatewaySettings;
   readonly lineage: Lineage;
+  readonly ceiling: PermissionMode;
+  readonly isAgent: boolean;
+  readonly onPermission: PermissionHandler | undefined;
   readonly protection: Protection;
   readonly skills: SkillLibrary;
   readonly #roots: readonly string[] | undefined;
@@ -38,8 +49,12 @@ export class Caller {
     this.name = options.caller ?? "local";
     this.options = options;
     this.cwd = resolve(options.cwd ?? options.roots?.[0] ?? ".");
-    this.fleet = new Fleet(options, settings, ledger, pool);
-    this.lineage = lineageOf(this.fleet.env);
+    this.registry = new AgentRegistry(options, settings, ledger, pool);
+    this.lineage = lineageOf(this.registry.env);
+    this.settings = settings;
+    this.ceiling = this.lineage.ceiling;
+    this.isAgent = options.callerIsAgent ?? false;
+    this.onPermission = options.onPermission;
     this.skills = new SkillLibrary(options.skillFolders ?? []);
     this.#roots = options.roots?.map((root) => existingFolder(root));
 
@@ -58,18 +73,18 @@ export class Caller {
     asked: SessionSettings,
     parent: SessionInfo | undefined,
   ): Pick<SessionInfo, "settings" | "ceiling"> {
-    const { defaultAgent, defaultPermissions } = this.fleet.settings;
+    const { defaultAgent, defaultPermissions } = this.settings;
     const { agent = defaultAgent, mode = "persistent", model, prefer = [] } = asked;
     const modelAgents = typeof model === "object" ? Object.keys(model) : [];
     for (const id of [...(agent === "auto" ? [] : [agent]), ...prefer, ...modelAgents]) {
-      this.fleet.adapter(id);
+      this.registry.adapter(id);
     }
     if (agent === "auto" && typeof model === "string") {
       const message = `Agents share no model names. Name the agent, or say whose model it is: --model AGENT=${model}, or model: { AGENT: "${model}" }.`;
       throw new StitchworkError("INVALID_ARGUMENT", message);
     }
 
-    const ceiling = parent?.settings.permissions ?? this.#ceiling();
+    const ceiling = parent?.settings.permissions ?? this.#widestToGive();
     const isolated = asked.isolation?.permissionMode;
     const wanted = asked.permissions ?? isolated ?? stricterOf(defaultPermissions, ceiling);
     const permissions = stricterOf(wanted, isolated ?? wanted);
@@ -100,10 +115,10 @@ export class Caller {
     return existsSync(this.cwd) && realpathSync.native(this.cwd) === realPath;
   }
 
-  #ceiling(): PermissionMode {
-    if (!this.options.callerIsAgent) return this.lineage.ceiling;
-    const { maxPermissions: max, defaultPermissions: usual } = this.fleet.settings;
-    return stricterOf(this.lineage.ceiling, isWider(usual, max) ? usual : max);
+  #widestToGive(): PermissionMode {
+    if (!this.isAgent) return this.ceiling;
+    const { maxPermissions: max, defaultPermissions: usual } = this.settings;
+    return stricterOf(this.ceiling, isWider(usual, max) ? usual : max);
   }
 
   #folderFor(asked: string | undefined, ofParent: string | undefined): string {

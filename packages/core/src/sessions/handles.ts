@@ -1,27 +1,30 @@
 // The objects that callers hold. They keep an id, and work whether or not its subject is still live.
 import * as z from "zod";
 
-import { parseInput, StitchworkError } from "../errors.ts";
-import { cancelOnAbort, extrasSchema, findByKey, keyFor, sessionGone } from "./admission.ts";
+import { StitchworkError } from "../base/errors.ts";
+import type { EventBody } from "../model/events.ts";
+import { isWider } from "../model/permissions.ts";
+import type { SendRequest } from "../model/request.ts";
+import type { RunResult } from "../model/result.ts";
+import { parseInput } from "../model/schemas/parse.ts";
+import { turnInputSchema } from "../model/schemas/request.ts";
+import { Transcript } from "../model/transcript.ts";
+import { cancelOnAbort, extrasSchema, findByKey, keyFor } from "./admission.ts";
 import type { Session, Turn } from "./api.ts";
-import type { EventBody } from "./events.ts";
+import { CallContext, sessionGone } from "./call-context.ts";
 import type { LiveSession } from "./live-session.ts";
-import { isWider } from "./permission-rules.ts";
-import { type SendRequest, turnInputSchema } from "./request.ts";
-import type { RunResult } from "./result.ts";
-import type { SessionView } from "./session-view.ts";
 
 const turnsQuerySchema = z.object({ limit: z.int().min(0) });
 
-export function sessionHandle<Data>(view: SessionView, id: string): Session<Data> {
-  const { tree, caller, self } = view.from;
+export function sessionHandle<Data>(from: CallContext, id: string): Session<Data> {
+  const { tree, caller, self } = from;
 
   const requireLive = (): LiveSession => {
     tree.requireOpen();
     const session = tree.sessions.get(id);
     if (!session || session.isEnding || session.info.isRun) throw sessionGone(id);
     refuseSelf();
-    const { ceiling } = caller.lineage;
+    const { ceiling } = caller;
     if (!isWider(session.info.settings.permissions, ceiling)) return session;
     const message = `That session may do more than your own permissions, ${ceiling}. Create another.`;
     throw new StitchworkError("UNAUTHORIZED", message);
@@ -37,7 +40,7 @@ export function sessionHandle<Data>(view: SessionView, id: string): Session<Data
   const handle: Session<Data> = {
     id,
     get info() {
-      return view.sessionInfo(id);
+      return from.sessionInfo(id);
     },
 
     send(request) {
@@ -45,18 +48,18 @@ export function sessionHandle<Data>(view: SessionView, id: string): Session<Data
       const input = parseInput(turnInputSchema, fields);
       parseInput(extrasSchema, { signal });
       tree.requireOpen();
-      const key = keyFor(view.from, input, id);
-      const earlier = key && findByKey(view.from, key);
+      const key = keyFor(from, input, id);
+      const earlier = key && findByKey(from, key);
       if (earlier) {
         cancelOnAbort(tree.turns.get(earlier), signal);
-        return turnHandle(view, earlier);
+        return turnHandle(from, earlier);
       }
 
       const session = requireLive();
-      session.attend(caller);
-      const turn = session.accept(input, { sender: self, key });
+      session.resumeQueue(caller);
+      const turn = session.accept(input, self, key);
       cancelOnAbort(turn, signal);
-      return turnHandle(view, turn.id, turn);
+      return turnHandle(from, turn.id, turn);
     },
 
     async steer(input) {
@@ -68,7 +71,7 @@ export function sessionHandle<Data>(view: SessionView, id: string): Session<Data
       // Steering would overtake the waiting messages, and cannot be repeated safely under a key.
       const maySteer = !queue && queueDepth === 0 && !asRequest(input).idempotencyKey;
       if (activeTurnId && maySteer && (await handle.steer(input))) {
-        return { delivery: "steered", turn: turnHandle(view, activeTurnId) };
+        return { delivery: "steered", turn: turnHandle(from, activeTurnId) };
       }
       const isBusy = handle.info.activeTurnId !== undefined || handle.info.queueDepth > 0;
       return { delivery: isBusy ? "queued" : "started", turn: handle.send(input) };
@@ -83,10 +86,12 @@ export function sessionHandle<Data>(view: SessionView, id: string): Session<Data
 
     turns: (limit = 100) => tree.journal.turns(id, parseInput(turnsQuerySchema, { limit }).limit),
 
+    transcript: () => new Transcript(tree.journal.replay(from.sessionInfo(id).id)).messages,
+
     async destroy({ cascade = false, discard = false } = {}) {
       refuseSelf();
       const session = tree.sessions.get(id);
-      if (!cascade && session?.children.values().some((child) => !child.isEnding)) {
+      if (!cascade && session?.hasSubagents) {
         const message = "This session still has subagents. Destroy them first, or pass cascade.";
         throw new StitchworkError("SESSION_HAS_SUBAGENTS", message);
       }
@@ -99,29 +104,29 @@ export function sessionHandle<Data>(view: SessionView, id: string): Session<Data
 }
 
 export function turnHandle<Data>(
-  view: SessionView,
+  from: CallContext,
   id: string,
-  live = view.from.tree.turns.get(id),
+  live = from.tree.turns.get(id),
 ): Turn<Data> {
-  const { journal } = view.from.tree;
+  const { journal, log } = from.tree;
   const stored = <Type extends EventBody["type"]>(
     which: "first" | "last",
   ): Extract<EventBody, { type: Type }> => {
-    view.turnInfo(id);
+    from.turnInfo(id);
     return journal.turnEvent(id, which) as unknown as Extract<EventBody, { type: Type }>;
   };
 
   const handle: Turn<Data> = {
     id,
     get info() {
-      return live?.info ?? view.turnInfo(id);
+      return live?.info ?? from.turnInfo(id);
     },
     get input() {
       const { prompt, attachments } = live?.input ?? stored<"queued">("first");
       return { prompt, attachments };
     },
     get result() {
-      view.attendTurn(id);
+      from.resumeQueueOf(id);
       const result = live?.result ?? (async () => stored<"result">("last").result)();
       return result as Promise<RunResult<Data>>;
     },
@@ -132,8 +137,8 @@ export function turnHandle<Data>(
     },
 
     changed(afterRevision, options = {}) {
-      view.attendTurn(id);
-      return view.poll(
+      from.resumeQueueOf(id);
+      return from.tree.log.poll(
         () => handle.info,
         ({ revision, completedAt }) => revision > afterRevision || completedAt !== undefined,
         ({ turn }) => turn?.id === id,
@@ -142,14 +147,20 @@ export function turnHandle<Data>(
     },
 
     async *[Symbol.asyncIterator]() {
-      if (live?.buffer) return yield* live.buffer;
-      view.attendTurn(id);
-      const isJournaled = !live || live.owner.journal;
-      for await (const event of isJournaled ? view.watch({ turnId: id }) : []) {
-        yield event;
-        if (event.type === "result") return;
+      from.resumeQueueOf(id);
+      for (let after = 0; !log.isClosed;) {
+        const { events, cursor } = await log.poll(
+          () => journal.events({ turnId: id, after }),
+          (page) => page.events.length > 0 || !from.tree.turns.has(id),
+          ({ event }) => event?.turnId === id,
+          {},
+        );
+        yield* events;
+        if (events.at(-1)?.type === "result") return;
+        if (events.length === 0) break;
+        after = cursor;
       }
-      // The gateway has closed, or this run keeps no events.
+      // The gateway has closed, or the journal has let go of the turn.
       const result = await handle.result;
       const { sessionId, completedAt = Date.now() } = handle.info;
       yield { type: "result", cursor: 0, at: completedAt, sessionId, turnId: id, result };

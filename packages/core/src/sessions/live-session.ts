@@ -1,108 +1,162 @@
 import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import PQueue from "p-queue";
 
-import type { Fleet } from "../dispatch/fleet.ts";
-import type { Exchange } from "../dispatch/handover.ts";
-import { Seat, type SeatOwner } from "../dispatch/seat.ts";
-import { StitchworkError } from "../errors.ts";
-import type { Journal, JournalChange, TurnKey } from "../journal/journal.ts";
-import type { CallerOptions, GatewaySettings } from "../options.ts";
-import { unlessAborted } from "../time.ts";
-import type { Caller } from "./caller.ts";
-import type { EventBuffer } from "./event-buffer.ts";
-import type { EventBody } from "./events.ts";
-import { LiveTurn } from "./live-turn.ts";
-import type { PermissionHandler, SessionInfo, TurnInfo } from "./records.ts";
-import type { TurnInput } from "./request.ts";
-import { type AnswerCheck, compileSchema } from "./structured-output.ts";
-import type { SessionTree } from "./tree.ts";
+import { ConversationPool } from "../agents/conversation-pool.ts";
+import { AgentRegistry } from "../agents/registry.ts";
+import {
+  type ConversationOwner,
+  type Delegation,
+  SessionConversation,
+} from "../agents/session-conversation.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
+import { unlessAborted } from "../base/time.ts";
+import type { JournalChange, TurnKey } from "../journal/journal.ts";
+import type { EventOf } from "../model/agent-events.ts";
+import type { EventBody, EventPlace, GatewayEvent } from "../model/events.ts";
+import type { TurnInput } from "../model/input.ts";
+import type { MessageBody } from "../model/message.ts";
+import type { PermissionHandler } from "../model/permissions.ts";
+import type { RunResult } from "../model/result.ts";
+import type { SessionInfo, SessionState, TurnInfo } from "../model/session.ts";
+import { PermissionBroker } from "../permissions/broker.ts";
+import type { PermissionScope } from "../permissions/scope.ts";
+import type { Check } from "../turn/checks.ts";
+import { Dispatch } from "../turn/dispatch.ts";
+import { compileSchema } from "../turn/structured-output.ts";
+import type { TurnHost } from "../turn/turn-host.ts";
+import { Caller } from "./caller.ts";
+import { EventLog } from "./event-log.ts";
+import { LiveTurn, type TurnOwner } from "./live-turn.ts";
+import { pastOf } from "./session-past.ts";
+import { Slots } from "./slots.ts";
 
-const HANDOVER_TURNS = 200;
-
-/** `commit` throws if the journal cannot take a change; `record` keeps trying. */
-type Durability = "commit" | "record";
-
-/** Where a turn comes from, and how it is kept. */
-export interface TurnOrigin {
-  readonly sender?: LiveSession;
-  readonly key?: TurnKey;
-  readonly buffer?: EventBuffer;
+/** What the sessions of one gateway share. */
+export interface SessionServices {
+  readonly log: EventLog;
+  readonly slots: Slots;
+  readonly broker: PermissionBroker;
+  readonly conversations: ConversationPool;
+  /** The sessions that have not been destroyed, and the turns that have not ended. */
+  readonly sessions: Map<string, LiveSession>;
+  readonly turns: Map<string, LiveTurn>;
 }
 
-/** A session that has not been destroyed: its state, its queue of turns and its agent. */
-export class LiveSession implements SeatOwner {
-  info: SessionInfo;
-  /** Whose environment and config its agent gets. */
-  caller: Caller;
-  /** Undefined for a run, and until a new session's agent has started. */
-  journal: Journal | undefined;
-  onPermission: PermissionHandler | undefined;
-  check: AnswerCheck | undefined;
-  /** False for a run, unless it has an idempotency key. */
-  persists = true;
-  readonly tree: SessionTree;
+/** What a session has that no journal can keep. */
+export interface SessionHooks {
+  readonly onPermission?: PermissionHandler;
+  /** After a restart the caller's own schema is gone, and its JSON Schema stands in. */
+  readonly schemaCheck?: Check;
+}
+
+/** A session that has not been destroyed: its state, its queue of turns and its conversation. */
+export class LiveSession implements PermissionScope, ConversationOwner, TurnOwner {
   readonly parent: LiveSession | undefined;
   /** Itself, its parent, and so on up. */
   readonly lineOfAncestors: readonly LiveSession[];
-  readonly children = new Set<LiveSession>();
-  readonly seat: Seat;
+  readonly onPermission: PermissionHandler | undefined;
+  readonly sharedFiles = new Set<string>();
+  readonly conversation: SessionConversation;
+
+  readonly #services: SessionServices;
+  readonly #children = new Set<LiveSession>();
   /** The turns that have not ended, in order. */
-  readonly turns = new Set<LiveTurn>();
-  /** What the caller has allowed or refused "always". */
-  readonly standingAnswers = new Map<string, boolean>();
+  readonly #turns = new Set<LiveTurn>();
   readonly #queue = new PQueue({ concurrency: 1, autoStart: false });
+  #info: SessionInfo;
+  #caller: Caller;
+  #schemaCheck: Check | undefined;
+  /** False until it is entered in the journal, and again once the journal has erased it. */
+  #isJournaled = false;
+  #hasPast = false;
   #destroyed: Promise<void> | undefined;
 
-  constructor(tree: SessionTree, info: SessionInfo, caller: Caller) {
-    this.tree = tree;
-    this.info = info;
-    this.caller = caller;
-    this.parent = tree.sessions.get(info.parentId ?? "");
+  constructor(
+    services: SessionServices,
+    info: SessionInfo,
+    caller: Caller,
+    hooks: SessionHooks = {},
+  ) {
+    this.#services = services;
+    this.#info = info;
+    this.#caller = caller;
+    this.#schemaCheck = hooks.schemaCheck;
+    this.onPermission = hooks.onPermission;
+    this.parent = services.sessions.get(info.parentId ?? "");
     this.lineOfAncestors = [this, ...(this.parent?.lineOfAncestors ?? [])];
-    this.parent?.children.add(this);
-    this.seat = new Seat(this, tree.conversations);
+    this.conversation = new SessionConversation(this, services.conversations);
+    if (this.parent) this.parent.#children.add(this);
+    services.sessions.set(info.id, this);
+  }
+
+  /** A session that a journal kept through a restart. */
+  static recover(services: SessionServices, info: SessionInfo, caller: Caller): LiveSession {
+    const session = new LiveSession(services, info, caller);
+    session.#isJournaled = session.#hasPast = true;
+    return session;
   }
 
   get id(): string {
-    return this.info.id;
+    return this.#info.id;
   }
 
-  get fleet(): Fleet {
-    return this.caller.fleet;
+  get info(): SessionInfo {
+    return this.#info;
   }
 
-  get settings(): GatewaySettings {
-    return this.caller.fleet.settings;
+  /** Whose environment and config its agent gets. */
+  get caller(): Caller {
+    return this.#caller;
   }
 
-  get delegation(): CallerOptions["delegation"] {
-    return this.caller.options.delegation;
+  get registry(): AgentRegistry {
+    return this.#caller.registry;
   }
 
   get activeTurn(): LiveTurn | undefined {
-    return this.turns.values().find(({ info }) => info.state !== "queued");
+    return this.#turns.values().find(({ info }) => info.state !== "queued");
   }
 
   get isEnding(): boolean {
-    return this.info.state === "destroying" || this.info.state === "destroyed";
+    return this.#info.state === "destroying" || this.#info.state === "destroyed";
+  }
+
+  get hasSubagents(): boolean {
+    return this.#children.values().some((child) => !child.isEnding);
+  }
+
+  /** Enters it in the journal, with the messages that it starts from. It throws if that fails. */
+  enter(history: MessageBody[] = []): void {
+    const { log } = this.#services;
+    const { isUnlisted, settings } = this.#info;
+    const created = isUnlisted
+      ? undefined
+      : this.#eventOf({ type: "session_created", agent: settings.agent });
+    log.commit({ session: this.#info, event: created }, () => (this.#isJournaled = true));
+    this.#hasPast = history.length > 0;
+    if (this.#hasPast) this.#record({}, { type: "history", messages: history });
   }
 
   /** Lets its turns run under this caller, unless it already has one. */
-  attend(caller: Caller): void {
+  resumeQueue(caller: Caller): void {
     if (!this.#queue.isPaused) return;
-    this.caller = caller;
-    this.info = { ...this.info, caller: caller.name };
+    this.#caller = caller;
+    this.#info = { ...this.#info, caller: caller.name };
     this.#queue.start();
   }
 
-  accept(input: TurnInput, { sender, key, buffer }: TurnOrigin): LiveTurn {
-    const { maxQueuedTurns } = this.settings.limits;
+  /** Takes a new turn. It throws if the queue is full, or the journal cannot take it. */
+  accept(input: TurnInput, sender: LiveSession | undefined, key: TurnKey | undefined): LiveTurn {
+    const { maxQueuedTurns } = this.#caller.settings.limits;
     const queuePosition = this.#countQueued() + 1;
     if (queuePosition > maxQueuedTurns) {
       const message = `${maxQueuedTurns} turns are already waiting in this session. Wait for one, or cancel some.`;
       throw new StitchworkError("TURN_QUEUE_FULL", message, { retryable: true });
     }
+
     const info: TurnInfo = {
       id: randomUUID(),
       sessionId: this.id,
@@ -113,117 +167,102 @@ export class LiveSession implements SeatOwner {
       queuePosition,
       createdAt: Date.now(),
     };
-    const turn = new LiveTurn(this, info, input);
-    turn.buffer = buffer;
-    const session = { ...this.info, queueDepth: queuePosition, updatedAt: info.createdAt };
+    const session = { ...this.#info, queueDepth: queuePosition, updatedAt: info.createdAt };
     const { prompt, attachments } = input;
-    const queued = { type: "queued", queuePosition, prompt, attachments } as const;
-    // Written before anyone hears of it, and queued before a listener can send another.
-    const change = this.#write({ session, turn: info, key }, queued, turn, "commit");
-    this.info = session;
-    this.enqueue(turn);
-    this.#announce(change, turn);
-    return turn;
+    const event = this.#eventOf(
+      { type: "queued", queuePosition, prompt, attachments },
+      { turnId: info.id },
+    );
+    let turn: LiveTurn | undefined;
+    // Queued before a listener can send another.
+    this.#services.log.commit({ session, turn: info, key, event }, () => {
+      this.#info = session;
+      turn = this.enqueue(info, input);
+    });
+    return turn as LiveTurn;
   }
 
-  enqueue(turn: LiveTurn): void {
-    this.turns.add(turn);
-    this.tree.turns.set(turn.id, turn);
-    turn.followCauses();
-    void this.#queue.add(async () => {
-      if (!turn.hasEnded) await turn.run();
-    });
+  /** Queues a turn that is in the journal. */
+  enqueue(info: TurnInfo, input: TurnInput): LiveTurn {
+    const { turns } = this.#services;
+    const turn = new LiveTurn(this, info, input, turns.get(info.parentTurnId ?? ""));
+    this.#turns.add(turn);
+    turns.set(turn.id, turn);
+    void this.#queue.add(() => this.#run(turn));
+    return turn;
   }
 
   async steer({ prompt, attachments = [] }: TurnInput): Promise<boolean> {
     const turn = this.activeTurn;
-    const open = this.seat.occupant?.open;
+    const open = this.conversation.current?.open;
     if (!turn || !open || (attachments.length > 0 && !open.adapter.capabilities.images)) {
       return false;
     }
     const steering = (async () => open.conversation?.steer?.({ text: prompt, attachments }))();
     if (!(await unlessAborted(turn.signal, steering).catch(() => false))) return false;
-    turn.steering.push(prompt);
-    turn.emit({ type: "steered", prompt });
+    turn.emit({ type: "steered", prompt, ...(attachments.length > 0 && { attachments }) });
     return true;
   }
 
-  onTurnChanged(turn: LiveTurn, event: EventBody, durability: Durability = "record"): void {
-    const active = this.activeTurn?.info;
-    const before = this.info.state;
-    const session = this.#update({
-      state: this.isEnding ? before : this.#stateAfter(turn.info),
-      activeTurnId: active?.id,
-      queueDepth: this.#countQueued(),
-    });
-    this.#announce(this.#write({ session, turn: turn.info }, event, turn, durability), turn);
-    if (session.state !== before) this.#announceState();
-  }
-
-  onTurnEnded(turn: LiveTurn, event: EventBody): void {
-    this.turns.delete(turn);
-    if (this.journal) this.tree.turns.delete(turn.id);
-    if (turn.info.startedAt !== undefined) {
-      this.#update({ lastFailure: turn.info.state === "failed" ? turn.info.failure : undefined });
-    }
-    this.onTurnChanged(turn, event);
-    if (turn.info.startedAt !== undefined) this.seat.rest();
-    if (this.info.isRun) void this.destroy();
-  }
-
-  onDormant(): void {
-    if (this.info.state === "idle") this.setState("dormant");
+  delegation(): Delegation | Promise<Delegation> | undefined {
+    return this.#info.isRun ? undefined : this.#caller.options.delegation?.(this.#info);
   }
 
   bind(conversation: SessionInfo["conversation"]): void {
     const session = this.#update({ conversation });
-    const { agent, id } = conversation ?? {};
-    const event =
-      agent && this.journal ? ({ type: "conversation", agent, id } as const) : undefined;
-    this.publish({ session }, event, this.activeTurn);
+    const isNews = conversation && !session.isUnlisted;
+    const event = isNews
+      ? ({ type: "conversation", agent: conversation.agent, id: conversation.id } as const)
+      : undefined;
+    this.#record({ session }, event, { turnId: this.activeTurn?.id });
   }
 
-  spend(tokens: number): void {
-    this.publish({ session: this.#update({ usedTokens: this.info.usedTokens + tokens }) });
+  publish(event: EventBody, place: Pick<EventPlace, "turnId" | "attempt">, turn?: TurnInfo): void {
+    if (!turn) return this.#record({}, event, place);
+    const before = this.#info.state;
+    this.#record({ session: this.#followTurn(turn), turn }, event, place);
+    if (this.#info.state !== before) this.#announceState();
   }
 
-  setState(state: SessionInfo["state"]): void {
-    this.#update({ state });
-    this.#announceState();
-  }
-
-  /** Journals a change, and tells the listeners. */
-  publish(change: JournalChange, event?: EventBody, turn?: LiveTurn): void {
-    this.#announce(this.#write(change, event, turn, "record"), turn);
-  }
-
-  *history(): Iterable<Exchange> {
-    for (const { id, startedAt } of this.journal?.turns(this.id, HANDOVER_TURNS).reverse() ?? []) {
-      const last = startedAt === undefined ? undefined : this.journal?.turnEvent(id, "last");
-      const first = last?.type === "result" ? this.journal?.turnEvent(id, "first") : undefined;
-      if (first?.type !== "queued" || last?.type !== "result" || last.result.refused) continue;
-      const { output, failure, changedFiles } = last.result;
-      const answer = failure ? `${output}\n(This turn did not finish: ${failure.kind}.)` : output;
-      yield { prompt: first.prompt, answer, changedFiles };
+  onTurnEnded(turn: LiveTurn, event: EventOf<EventBody, "result">): void {
+    const { state, failure, startedAt } = turn.info;
+    this.#turns.delete(turn);
+    this.#services.turns.delete(turn.id);
+    if (startedAt !== undefined) {
+      const { attempts } = event.result;
+      const wasHeard = attempts.some(({ usage }) => usage.outputTokens > 0) || !failure;
+      // After a crash, only the journal knows whether the turn was steered.
+      const mayBeUnheard = failure && (turn.wasSteered || failure.kind === "interrupted");
+      const unheard = [
+        ...(wasHeard ? [] : (this.#info.unheardTurnIds ?? [])),
+        ...(mayBeUnheard ? [turn.id] : []),
+      ];
+      this.#hasPast = true;
+      this.#update({
+        lastFailure: state === "failed" ? failure : undefined,
+        unheardTurnIds: unheard.length > 0 ? unheard : undefined,
+      });
     }
+    this.publish(event, { turnId: turn.id }, turn.info);
+    if (startedAt !== undefined) this.conversation.idle();
+    if (this.#info.isRun) void this.destroy();
   }
 
-  /** After a restart the zod schema is gone, and its JSON Schema stands in. */
-  async answerCheck(): Promise<AnswerCheck | undefined> {
-    if (this.info.schema) this.check ??= (await compileSchema(this.info.schema)).check;
-    return this.check;
+  onDormant(): void {
+    if (this.#info.state === "idle") this.#setState("dormant");
   }
 
   /** Cancels its turns and waits for them to stop. */
   async drain(reason: string): Promise<void> {
-    const turns = [...this.turns];
+    const turns = [...this.#turns];
     // Last first, so that the end of one does not start the next.
     for (const turn of turns.toReversed()) turn.cancel(reason);
     await Promise.all(turns.map(({ result }) => result));
   }
 
-  /** Ends it and its subagents. It never rejects. */
-  destroy(): Promise<void> {
+  /** Ends it and its subagents. It never rejects. With `isErased`, the journal hears no more of it. */
+  destroy({ isErased = false } = {}): Promise<void> {
+    if (isErased) this.#isJournaled = false;
     if (this.#destroyed) return this.#destroyed;
     const done = Promise.withResolvers<void>();
     this.#destroyed = done.promise;
@@ -231,58 +270,133 @@ export class LiveSession implements SeatOwner {
     return done.promise;
   }
 
-  async #tearDown(): Promise<void> {
-    const wasWorking = this.activeTurn !== undefined;
-    this.setState("destroying");
-    const children = [...this.children].map((child) => child.destroy());
-    await Promise.all([...children, this.drain("The session was destroyed.")]);
-    await this.seat.vacate(wasWorking ? "retire" : "keep");
-    this.tree.sessions.delete(this.id);
-    this.parent?.children.delete(this);
-    this.setState("destroyed");
+  async #run(turn: LiveTurn): Promise<void> {
+    const { slots } = this.#services;
+    if (turn.hasEnded) return;
+    await slots.acquire(this, turn.signal);
+    try {
+      const result = turn.hasEnded ? undefined : await this.#dispatch(turn);
+      slots.release(this);
+      if (result) turn.end(result);
+    } catch (error) {
+      slots.release(this);
+      turn.fail({ kind: "unavailable", message: messageOf(error) });
+    }
   }
 
-  #stateAfter({ state, startedAt }: TurnInfo): SessionInfo["state"] {
-    const active = this.activeTurn?.info.state;
-    if (active === "running" || active === "waiting_permission") return active;
-    if (startedAt === undefined) return this.info.state;
-    return state === "failed" ? "failed" : "idle";
+  async #dispatch(turn: LiveTurn): Promise<RunResult> {
+    const { schema, state } = this.#info;
+    turn.markStarted();
+    // Unless its start is on record, a restart would run it a second time.
+    const event = this.#eventOf({ type: "started" }, { turnId: turn.id });
+    this.#services.log.commit({ session: this.#followTurn(turn.info), turn: turn.info, event });
+    if (this.#info.state !== state) this.#announceState();
+
+    if (schema) this.#schemaCheck ??= (await compileSchema(schema)).check;
+    return new Dispatch(
+      this.registry,
+      this.#hostOf(turn),
+      this.#schemaCheck ? [this.#schemaCheck] : [],
+    ).run();
+  }
+
+  #hostOf(turn: LiveTurn): TurnHost {
+    const { log, slots, broker } = this.#services;
+    const { id, input, signal } = turn;
+    const folder = (): string => log.journal.folderOf(this.id);
+    return {
+      id,
+      input,
+      signal,
+      folder,
+      conversation: this.conversation,
+      past: pastOf(log.journal, this.#info, this.#hasPast),
+      session: () => this.#info,
+      emit: (event) => turn.emit(event),
+      permissions: {
+        request: (action, agent, until) =>
+          broker.requestPermission(action, { session: this, turn, agent, signal: until }),
+        ask: (questions, agent, until) =>
+          broker.askUser(questions, { session: this, turn, agent, signal: until }),
+      },
+      budget: {
+        spend: (tokens) => {
+          for (const each of this.lineOfAncestors) {
+            each.#record({ session: each.#update({ usedTokens: each.info.usedTokens + tokens }) });
+          }
+        },
+        spent: () =>
+          this.lineOfAncestors.find(
+            ({ info }) => info.usedTokens >= (info.settings.budget ?? Infinity),
+          )?.info.settings.budget,
+      },
+      shareWithAgent: (text) => {
+        const file = join(folder(), `handover-${randomUUID()}.md`);
+        writeFileSync(file, text, { mode: 0o600 });
+        this.sharedFiles.add(file);
+        return file;
+      },
+      standAside: async (ms) => {
+        slots.release(this);
+        await sleep(ms, undefined, { signal });
+        await slots.acquire(this, signal);
+      },
+    };
+  }
+
+  async #tearDown(): Promise<void> {
+    const wasWorking = this.activeTurn !== undefined;
+    this.#setState("destroying");
+    const children = [...this.#children].map((child) => child.destroy());
+    await Promise.all([...children, this.drain("The session was destroyed.")]);
+    await this.conversation.close(wasWorking ? "retire" : "keep");
+    this.#services.sessions.delete(this.id);
+    if (this.parent) this.parent.#children.delete(this);
+    this.#setState("destroyed");
+    this.#services.log.journal.release(this.id);
+  }
+
+  /** Brings its own state into line with a turn's. */
+  #followTurn({ state, startedAt }: TurnInfo): SessionInfo {
+    const active = this.activeTurn?.info;
+    const change = { activeTurnId: active?.id, queueDepth: this.#countQueued() };
+    if (this.isEnding) return this.#update(change);
+    if (active?.state === "running" || active?.state === "waiting_permission") {
+      return this.#update({ ...change, state: active.state });
+    }
+    if (startedAt === undefined) return this.#update(change);
+    return this.#update({ ...change, state: state === "failed" ? "failed" : "idle" });
   }
 
   #countQueued(): number {
-    return this.turns.size - (this.activeTurn ? 1 : 0);
+    return this.#turns.size - (this.activeTurn ? 1 : 0);
+  }
+
+  #setState(state: SessionState): void {
+    this.#update({ state });
+    this.#announceState();
+  }
+
+  /** A run's states are those of its one turn, so they make no events of their own. */
+  #announceState(): void {
+    const { state, isUnlisted } = this.#info;
+    this.#record(
+      { session: this.#info },
+      isUnlisted ? undefined : { type: "session_state", state },
+    );
   }
 
   #update(change: Partial<SessionInfo>): SessionInfo {
-    this.info = { ...this.info, ...change, updatedAt: Date.now() };
-    return this.info;
+    return (this.#info = { ...this.#info, ...change, updatedAt: Date.now() });
   }
 
-  #announceState(): void {
-    if (!this.journal) return;
-    this.publish({ session: this.info }, { type: "session_state", state: this.info.state });
+  #record(change: JournalChange, body?: EventBody, place?: Partial<EventPlace>): void {
+    if (this.#isJournaled) {
+      this.#services.log.record({ ...change, event: body && this.#eventOf(body, place) });
+    }
   }
 
-  #write(
-    change: JournalChange,
-    body: EventBody | undefined,
-    turn: LiveTurn | undefined,
-    durability: Durability,
-  ): JournalChange {
-    const event = body && {
-      cursor: this.journal?.nextCursor() ?? 0,
-      at: Date.now(),
-      sessionId: this.id,
-      turnId: turn?.id,
-      ...body,
-    };
-    const whole = { ...change, event };
-    this.journal?.[durability](whole);
-    return whole;
-  }
-
-  #announce(change: JournalChange, turn: LiveTurn | undefined): void {
-    if (change.event) turn?.buffer?.push(change.event);
-    this.tree.announce(change);
+  #eventOf(body: EventBody, place?: Partial<EventPlace>): GatewayEvent {
+    return { cursor: 0, at: Date.now(), sessionId: this.id, ...place, ...body };
   }
 }

@@ -1,47 +1,51 @@
-import type { PermissionAnswer } from "../adapter/adapter.ts";
-import type { Question, ToolAction } from "../adapter/events.ts";
-import type { Failure } from "../adapter/failure.ts";
-import { Dispatch } from "../dispatch/dispatch.ts";
-import type { Fleet } from "../dispatch/fleet.ts";
-import type { Exchange } from "../dispatch/handover.ts";
-import type { Asker, Job } from "../dispatch/job.ts";
-import type { Seat } from "../dispatch/seat.ts";
-import { messageOf } from "../errors.ts";
-import type { EventBuffer } from "./event-buffer.ts";
-import type { EventBody } from "./events.ts";
-import type { LiveSession } from "./live-session.ts";
-import type { SessionInfo, TurnInfo } from "./records.ts";
-import type { TurnInput } from "./request.ts";
-import { type Denial, emptyResult, type RunResult } from "./result.ts";
-import type { AnswerCheck } from "./structured-output.ts";
+import type { EventOf } from "../model/agent-events.ts";
+import type { EventBody, EventPlace } from "../model/events.ts";
+import type { Failure } from "../model/failure.ts";
+import type { TurnInput } from "../model/input.ts";
+import type { Denial } from "../model/permissions.ts";
+import { emptyFacts, type RunResult } from "../model/result.ts";
+import type { SessionInfo, TurnInfo } from "../model/session.ts";
+import type { AskingTurn } from "../permissions/scope.ts";
+
+/** The session that a turn tells of its changes. */
+export interface TurnOwner {
+  readonly info: SessionInfo;
+  /** Publishes an event of the turn. With `info`, the turn's own state has changed too. */
+  publish(event: EventBody, place: Pick<EventPlace, "turnId" | "attempt">, info?: TurnInfo): void;
+  onTurnEnded(turn: LiveTurn, event: EventOf<EventBody, "result">): void;
+}
 
 /** A turn from its acceptance to its end, which comes exactly once. */
-export class LiveTurn implements Job {
-  info: TurnInfo;
-  readonly owner: LiveSession;
+export class LiveTurn implements AskingTurn {
   readonly input: TurnInput;
-  readonly steering: string[] = [];
-  readonly denied: Denial[] = [];
-  /** Where a run's events go, since it has no journal. */
-  buffer: EventBuffer | undefined;
+  readonly #owner: TurnOwner;
   /** The turns that led to this one. */
   readonly #causes: readonly LiveTurn[];
   /** The unfinished turns that this one led to, however indirectly. */
   readonly #effects = new Set<LiveTurn>();
-  readonly #warnings: string[] = [];
   readonly #stopper = new AbortController();
   readonly #ended = Promise.withResolvers<RunResult>();
+  readonly #denied: Denial[] = [];
+  readonly #warnings = new Set<string>();
+  #info: TurnInfo;
+  #attempts = 0;
+  #isInAttempt = false;
+  #wasSteered = false;
 
-  constructor(owner: LiveSession, info: TurnInfo, input: TurnInput) {
-    this.owner = owner;
-    this.info = info;
+  constructor(owner: TurnOwner, info: TurnInfo, input: TurnInput, cause: LiveTurn | undefined) {
+    this.#owner = owner;
+    this.#info = info;
     this.input = input;
-    const cause = owner.tree.turns.get(info.parentTurnId ?? "");
     this.#causes = cause ? [...cause.#causes, cause] : [];
+    for (const each of this.#causes) each.#effects.add(this);
   }
 
   get id(): string {
-    return this.info.id;
+    return this.#info.id;
+  }
+
+  get info(): TurnInfo {
+    return this.#info;
   }
 
   get result(): Promise<RunResult> {
@@ -49,37 +53,39 @@ export class LiveTurn implements Job {
   }
 
   get hasEnded(): boolean {
-    return this.info.completedAt !== undefined;
+    return this.#info.completedAt !== undefined;
   }
 
+  get wasSteered(): boolean {
+    return this.#wasSteered;
+  }
+
+  /** Its reason is the turn's failure. */
   get signal(): AbortSignal {
     return this.#stopper.signal;
   }
 
-  get session(): SessionInfo {
-    return this.owner.info;
+  markStarted(): void {
+    this.#change({ state: "running", startedAt: Date.now() });
   }
 
-  get fleet(): Fleet {
-    return this.owner.caller.fleet;
+  emit(event: EventBody): void {
+    if (this.hasEnded) return;
+    if (event.type === "attempt") [this.#attempts, this.#isInAttempt] = [this.#attempts + 1, true];
+    if (event.type === "denied") this.#denied.push(event.denial);
+    if (event.type === "warning") this.#warnings.add(event.message);
+    if (event.type === "steered") this.#wasSteered = true;
+    const place = this.#place;
+    if (event.type === "attempt_ended") this.#isInAttempt = false;
+    this.#owner.publish(event, place);
   }
 
-  get seat(): Seat {
-    return this.owner.seat;
-  }
-
-  /** From now on, cancelling a turn that led to it cancels it too. */
-  followCauses(): void {
-    for (const cause of this.#causes) cause.#effects.add(this);
-  }
-
-  /** Waits for a slot and runs. It never rejects. */
-  async run(): Promise<void> {
-    const { slots } = this.owner.tree;
-    await slots.acquire(this.owner, this.signal);
-    const result = this.hasEnded ? undefined : await this.#dispatch();
-    slots.release(this.owner);
-    if (result) this.end(result);
+  awaitPermission(pendingPermissionId: string | undefined, event: EventBody): void {
+    this.#change({
+      state: pendingPermissionId ? "waiting_permission" : "running",
+      pendingPermissionId,
+    });
+    this.#owner.publish(event, this.#place, this.#info);
   }
 
   /** Stops it, and every turn that it led to. */
@@ -90,88 +96,41 @@ export class LiveTurn implements Job {
 
   stop(failure: Failure): void {
     this.#stopper.abort(failure);
-    if (this.info.state === "queued") this.end(emptyResult(this.session.settings.agent, failure));
+    if (this.#info.state === "queued") this.fail(failure);
   }
 
-  end(result: RunResult): void {
+  /** Ends it with no attempt to report. */
+  fail(failure: Failure): void {
+    this.end({
+      ...emptyFacts(this.#info, this.#owner.info.settings.agent),
+      ok: false,
+      agent: null,
+      failure,
+    });
+  }
+
+  end(ending: RunResult): void {
     if (this.hasEnded) return;
     for (const cause of this.#causes) cause.#effects.delete(this);
+    const warnings = [...new Set([...this.#warnings, ...ending.warnings])];
+    const result = { ...ending, denied: this.#denied, warnings };
     const { failure } = result;
     const failed = failure?.kind === "cancelled" ? "cancelled" : "failed";
-    result.warnings.push(...this.#warnings);
     this.#change({
       state: failure ? failed : "completed",
       failure,
       pendingPermissionId: undefined,
       completedAt: Date.now(),
     });
-    this.owner.onTurnEnded(this, { type: "result", result });
+    this.#owner.onTurnEnded(this, { type: "result", result });
     this.#ended.resolve(result);
   }
 
-  /** Notes the request that it now waits on, if any. */
-  awaitPermission(pendingPermissionId: string | undefined, event: EventBody): void {
-    const state = pendingPermissionId ? "waiting_permission" : "running";
-    this.#change({ state, pendingPermissionId });
-    this.owner.onTurnChanged(this, event);
-  }
-
-  warn(message: string): void {
-    this.#warnings.push(message);
-    this.emit({ type: "warning", message });
-  }
-
-  emit(event: EventBody): void {
-    if (!this.hasEnded) this.owner.publish({}, event, this);
-  }
-
-  history(): Iterable<Exchange> {
-    return this.owner.history();
-  }
-
-  answerCheck(): Promise<AnswerCheck | undefined> {
-    return this.owner.answerCheck();
-  }
-
-  requestPermission(action: ToolAction, asker: Asker): Promise<PermissionAnswer> {
-    return this.owner.tree.desk.requestPermission(this, action, asker);
-  }
-
-  askUser(questions: readonly Question[], asker: Asker): Promise<string[][] | undefined> {
-    return this.owner.tree.desk.askUser(this, questions, asker);
-  }
-
-  spend(tokens: number): void {
-    for (const session of this.owner.lineOfAncestors) session.spend(tokens);
-  }
-
-  spentBudget(): number | undefined {
-    const spent = this.owner.lineOfAncestors.find(
-      ({ info }) => info.usedTokens >= (info.settings.budget ?? Infinity),
-    );
-    return spent?.info.settings.budget;
-  }
-
-  async standAside(wait: () => Promise<void>): Promise<void> {
-    const { slots } = this.owner.tree;
-    slots.release(this.owner);
-    await wait();
-    await slots.acquire(this.owner, this.signal);
-  }
-
-  async #dispatch(): Promise<RunResult> {
-    this.#change({ state: "running", startedAt: Date.now() });
-    try {
-      // Unless its start is on record, a restart would run it a second time.
-      this.owner.onTurnChanged(this, { type: "started" }, "commit");
-    } catch (error) {
-      const message = messageOf(error);
-      return emptyResult(this.session.settings.agent, { kind: "unavailable", message });
-    }
-    return new Dispatch(this).run();
+  get #place(): Pick<EventPlace, "turnId" | "attempt"> {
+    return { turnId: this.id, attempt: this.#isInAttempt ? this.#attempts : undefined };
   }
 
   #change(change: Partial<TurnInfo>): void {
-    this.info = { ...this.info, ...change, revision: this.info.revision + 1 };
+    this.#info = { ...this.#info, ...change, revision: this.#info.revision + 1 };
   }
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 
 import { asks, fails, hangs, tempFolder, testGateway } from "../../fixtures/gateway.ts";
-import { sessionInfoSchema, turnInfoSchema } from "../index.ts";
+import { sessionInfoSchema, turnInfoSchema } from "../model/schemas/records.ts";
 import { fakeAdapter } from "../testing/index.ts";
 
 function setUp(fake = {}, options = {}) {

@@ -1,4 +1,4 @@
-import type { Skill } from "./skill.ts";
+import type { Skill } from "../model/skill.ts";
 
 /** The skills that need no file. A file with the same name replaces one. */
 export const BUILT_IN_SKILLS: readonly Skill[] = [

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
-import { projectFolders } from "../adapter/project.ts";
+import { projectFolders } from "../base/project.ts";
 
 /** A file that should hold a skill. */
 export interface SkillFile {

@@ -2,12 +2,12 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 
-import { messageOf, StitchworkError } from "../errors.ts";
-import { fingerprint, isInside } from "../paths.ts";
+import { messageOf, StitchworkError } from "../base/errors.ts";
+import { fingerprint, isInside } from "../base/paths.ts";
+import type { Skill, SkillList } from "../model/skill.ts";
 import { BUILT_IN_SKILLS } from "./built-in.ts";
 import { findSkillFiles, type SkillFile } from "./files.ts";
 import { parseSkill } from "./parse.ts";
-import type { Skill, SkillList } from "./skill.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_NAMES_SHOWN = 20;

@@ -1,8 +1,9 @@
 import * as z from "zod";
 
-import { messageOf, parseInput } from "../errors.ts";
-import { secondsSchema } from "../sessions/request.ts";
-import type { Skill } from "./skill.ts";
+import { messageOf } from "../base/errors.ts";
+import { parseInput } from "../model/schemas/parse.ts";
+import { secondsSchema } from "../model/schemas/request.ts";
+import type { Skill } from "../model/skill.ts";
 
 const FENCE = /^---[ \t]*$/m;
 const SENTENCE = /^(description:[ \t]+)([^\s"'|>].*)$/im;

@@ -5,7 +5,8 @@ import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 
-import { renderSkill, SkillLibrary } from "./index.ts";
+import { renderSkill } from "../model/skill.ts";
+import { SkillLibrary } from "./library.ts";
 
 const AUDIT =
   "---\nname: audit\ndescription: Look\nagents: [a, b]\ntimeoutSeconds: 9\n---\nDo {{input}}\n";

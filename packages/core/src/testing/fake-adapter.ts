@@ -8,9 +8,9 @@ import type {
   TurnContext,
   TurnOutcome,
 } from "../adapter/adapter.ts";
-import { agentError } from "../adapter/failure.ts";
-import { PERMISSION_MODES } from "../adapter/settings.ts";
-import type { Environment } from "../process/host.ts";
+import type { Environment } from "../base/home.ts";
+import { PERMISSION_MODES } from "../model/permissions.ts";
+import { agentError } from "../process/agent-error.ts";
 
 /** One turn, as a script sees it. */
 export interface FakeTurn extends TurnContext, Prompt {

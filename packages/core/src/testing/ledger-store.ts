@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 
-import { type AttemptOutcome, Ledger, type LedgerStore } from "../ledger/index.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { AttemptOutcome } from "../ledger/reservation.ts";
+import type { LedgerStore } from "../ledger/store.ts";
 
 /** Opens one more store on the same log. */
 export type OpenLedgerStore = () => LedgerStore | Promise<LedgerStore>;

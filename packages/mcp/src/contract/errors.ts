@@ -1,11 +1,6 @@
 // The gateway's errors and failures, under the delegation tools' codes.
-import {
-  type ErrorCode,
-  type Failure,
-  type FailureKind,
-  messageOf,
-  StitchworkError,
-} from "@stitchwork/core";
+import { type ErrorCode, type Failure, type FailureKind, StitchworkError } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 
 /** An error as a client sees it. */
 export interface ErrorRecord {

@@ -1,7 +1,7 @@
 // The journal's events, as the delegation tools show them.
 import type { GatewayEvent } from "@stitchwork/core";
+import { noticeOf } from "@stitchwork/core/transcript";
 
-import { describe } from "../progress.ts";
 import type { Shown } from "./agents.ts";
 import { messageId } from "./message-ids.ts";
 import { endingOf, hasReply } from "./records.ts";
@@ -27,6 +27,7 @@ export interface ShownEvent {
 }
 
 const MAX_DELTA_LENGTH = 4096;
+const ABANDONED = "The message that was being written is abandoned. Disregard its text.";
 
 /** Joins a run of text into one event, because each costs its reader a hundred tokens. */
 export function appendEvent(
@@ -39,7 +40,8 @@ export function appendEvent(
     next.type === "turn.text_delta" &&
     last?.type === next.type &&
     last.turnId === next.turnId &&
-    last.data.stream === next.data.stream;
+    last.data.stream === next.data.stream &&
+    last.data.messageId === next.data.messageId;
   const text = continues ? (last.data.text as string) + (next.data.text as string) : undefined;
   if (text === undefined || text.length > maxLength) events.push(next);
   else events.splice(-1, 1, { ...next, data: { ...next.data, text } });
@@ -79,11 +81,12 @@ function bodiesOf(event: GatewayEvent, { rootId, parentOf }: Tree): Body[] {
       ];
     case "started":
       return [["turn.started", {}]];
-    case "text":
-    case "thought": {
-      const stream = event.type === "text" ? "output" : "thought";
-      return [["turn.text_delta", { type: "text_delta", text: event.text, stream }]];
+    case "text": {
+      const data = { text: event.text, stream: "output", messageId: event.messageId };
+      return [["turn.text_delta", { type: "text_delta", ...data }]];
     }
+    case "thought":
+      return [["turn.text_delta", { type: "text_delta", text: event.text, stream: "thought" }]];
     case "tool": {
       const { id: toolCallId, title, kind, input: rawInput, output: rawOutput } = event;
       const status = event.status === "running" ? "in_progress" : event.status;
@@ -113,7 +116,7 @@ function bodiesOf(event: GatewayEvent, { rootId, parentOf }: Tree): Body[] {
       return [["turn.status", { type: "status", text, tag: event.type, breakdown }]];
     }
     default: {
-      const text = describe(event);
+      const text = event.type === "text_reset" ? ABANDONED : noticeOf(event)?.text;
       return text ? [["turn.status", { type: "status", text, tag: event.type }]] : [];
     }
   }

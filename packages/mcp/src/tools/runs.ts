@@ -1,17 +1,16 @@
 // The five tools for single tasks, skills and quota.
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import type { RunRequest, RunResult } from "@stitchwork/core";
 import {
   agentInfoSchema,
-  formatFailureKind,
   MAX_PROMPT_LENGTH,
   permissionModeSchema,
   quotaSnapshotSchema,
-  type RunRequest,
-  type RunResult,
   runResultSchema,
   skillListSchema,
   skillSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
+import { traitsOf } from "@stitchwork/core/transcript";
 import * as z from "zod";
 
 import { stopIfAbandoned } from "../cancellation.ts";
@@ -143,8 +142,9 @@ function patienceOf({ options: { runWaitMs, sessionId }, request }: Call): numbe
 
 function ended(result: RunResult, turnId: string, status: string): CallToolResult {
   const kind = result.failure?.kind;
+  const { data: _data, ...facts } = result;
   const payload = {
-    ...result,
+    ...facts,
     status,
     turnId,
     ...((kind === "quota" || kind === "rate_limit") && { rateLimited: true }),
@@ -161,13 +161,14 @@ function textOf(result: RunResult): string {
     `${agent} (${result.routedBy})`,
     `${usage.estimated ? "~" : ""}${usage.totalTokens} tokens`,
     `${(result.durationMs / 1000).toFixed(1)} s`,
-    ...fallbacks.map((left) => `after ${left.agent} (${formatFailureKind(left.failure.kind)})`),
+    ...fallbacks.map((left) => `after ${left.agent} (${traitsOf(left.failure.kind).label})`),
   ];
   const notes = [
     failure && `Failed: ${failure.message}`,
     ...result.denied.map(({ message }) => message),
     ...result.warnings,
-    changedFiles.length > 0 && `Changed: ${changedFiles.join(", ")}`,
+    changedFiles.length > 0 &&
+      `Changed${result.changesPartial ? ", at least" : ""}: ${changedFiles.join(", ")}`,
     `[${facts.join(", ")}]`,
   ];
   return [output, notes.filter(Boolean).join("\n")].filter(Boolean).join("\n\n");

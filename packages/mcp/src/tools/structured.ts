@@ -1,4 +1,5 @@
-import { type Failure, isolationSchema } from "@stitchwork/core";
+import type { Failure } from "@stitchwork/core";
+import { isolationSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { stopIfAbandoned } from "../cancellation.ts";

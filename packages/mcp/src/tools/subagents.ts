@@ -1,11 +1,11 @@
 // The tools that make, show and end subagents.
+import type { SessionInfo } from "@stitchwork/core";
+import { messageOf } from "@stitchwork/core/base";
 import {
-  messageOf,
   permissionModeSchema,
-  type SessionInfo,
   sessionSettingsSchema,
   sessionStateSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import type { Shown } from "../contract/agents.ts";
@@ -98,8 +98,8 @@ export const subagentTools: Record<string, Tool> = {
     call({ agentId }, call) {
       const { gateway, records } = call;
       const info = isRoot(agentId, call) ? undefined : gateway.sessions.get(agentId).info;
-      const standing = gateway.sessions.list({ destroyed: false });
-      const children = standing.filter(({ parentId }) => parentId === info?.id);
+      const live = gateway.sessions.list({ destroyed: false });
+      const children = live.filter(({ parentId }) => parentId === info?.id);
       const pending = gateway.sessions.permissions().find(({ sessionId }) => sessionId === agentId);
       const status = {
         agent: info ? records.agent(info) : records.root(gateway.sessions.list()),

@@ -1,10 +1,6 @@
 // The tools that give subagents tasks, and follow them.
-import {
-  attachmentSchema,
-  permissionOutcomeSchema,
-  StitchworkError,
-  type TurnInfo,
-} from "@stitchwork/core";
+import { StitchworkError, type TurnInfo } from "@stitchwork/core";
+import { attachmentSchema, permissionOutcomeSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { ToolError } from "../contract/errors.ts";

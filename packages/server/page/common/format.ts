@@ -1,21 +1,9 @@
 import type { FailureKind } from "@stitchwork/core";
+import { traitsOf } from "@stitchwork/core/transcript";
 
-// By path: the package's index would bring Node's modules into the page.
-export { formatDuration, formatTime } from "../../../core/src/router/format.ts";
+export { formatDuration, formatTime } from "@stitchwork/core/transcript";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-const FAILURES: Partial<Record<FailureKind, string>> = {
-  quota: "out of quota",
-  rate_limit: "rate-limited",
-  billing: "billing problem",
-  auth: "login failed",
-  context: "context full",
-  timeout: "timed out",
-  permission: "not permitted",
-  budget: "budget spent",
-  other: "failed",
-};
 
 /** "950", "12.4K", "3.1M". */
 export function formatCount(count: number): string {
@@ -34,5 +22,5 @@ export function formatTokens(tokens: number, estimated: boolean): string {
 
 /** A kind of failure, in a word or three. */
 export function describeFailure(kind: FailureKind): string {
-  return FAILURES[kind] ?? kind.replaceAll("_", " ");
+  return traitsOf(kind).label;
 }

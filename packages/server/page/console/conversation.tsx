@@ -12,7 +12,7 @@ import { PermissionCard } from "./permission-card.tsx";
 import { SessionStatus, titleOf } from "./session-tree.tsx";
 import { useTranscript } from "./use-transcript.ts";
 
-/** How many entries are drawn at first, and added by "Show earlier". */
+/** How many messages are drawn at first, and added by "Show earlier". */
 const PAGE_LENGTH = 100;
 const NEAR_END_PX = 60;
 
@@ -63,12 +63,12 @@ export function Conversation({ session }: { session: SessionSnapshot }): VNode {
 }
 
 function Log({ sessionId, isBusy }: { sessionId: string; isBusy: boolean }): VNode {
-  const entries = useTranscript(sessionId);
+  const messages = useTranscript(sessionId);
   const waiting = requests.value.filter((request) => request.sessionId === sessionId);
   const length = useSignal(PAGE_LENGTH);
   const scroller = useRef<HTMLDivElement>(null);
   const followsEnd = useRef(true);
-  const first = Math.max(0, entries.length - length.value);
+  const first = Math.max(0, messages.length - length.value);
 
   useLayoutEffect(() => {
     if (followsEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
@@ -91,8 +91,8 @@ function Log({ sessionId, isBusy }: { sessionId: string; isBusy: boolean }): VNo
           Show earlier
         </button>
       )}
-      {entries.slice(first).map((entry, index) => (
-        <EntryView key={first + index} entry={entry} />
+      {messages.slice(first).map((message) => (
+        <EntryView key={message.id} message={message} />
       ))}
       {waiting.map((request) => (
         <PermissionCard key={request.id} request={request} />

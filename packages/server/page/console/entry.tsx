@@ -1,62 +1,64 @@
-import type { PermissionRequest, RunResult } from "@stitchwork/core";
+import type { Message, NoticeMessage, RunResult, UserMessage } from "@stitchwork/core";
+import { occasionOf, planText } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 
-import { describeFailure, formatDuration, formatTime, formatTokens } from "../common/format.ts";
+import { describeFailure, formatDuration, formatTokens } from "../common/format.ts";
 import { LongText } from "../common/long-text.tsx";
 import { Markdown } from "../common/markdown.tsx";
-import { nameOf, now } from "../store.ts";
+import { nameOf } from "../store.ts";
 import { ToolCall } from "./tool-call.tsx";
-import type { Entry } from "./transcript.ts";
 
 const MAX_PROMPT_SHOWN = 20_000;
 
-/** One entry of a transcript, drawn again only when it changes. */
-export function EntryView({ entry }: { entry: Entry }): VNode | null {
-  return useMemo(() => draw(entry), [entry]);
+/** One message of a transcript, drawn again only when it changes. */
+export function EntryView({ message }: { message: Message }): VNode | null {
+  return useMemo(() => draw(message), [message]);
 }
 
-function draw(entry: Entry): VNode | null {
-  switch (entry.type) {
-    case "queued":
-      return prompt(
-        entry.prompt,
-        entry.attachments.map(({ name }) => name ?? "image"),
-      );
-    case "steered":
-      return prompt(entry.prompt, ["steered"]);
-    case "answer":
-      return <Markdown text={entry.text} />;
-    case "reasoning":
+function draw(message: Message): VNode | null {
+  switch (message.role) {
+    case "user":
+      return prompt(message);
+    case "assistant":
+      return <Markdown text={message.text} />;
+    case "thought":
       return (
         <details class="reasoning">
           <summary>Reasoning</summary>
-          <LongText text={entry.text} />
+          <LongText text={message.text} />
         </details>
       );
     case "tool":
-      return <ToolCall call={entry} />;
-    case "failover":
-      return (
-        <p class="seam" title={entry.failure.message}>
-          {nameOf(entry.from)}: {describeFailure(entry.failure.kind)}. {nameOf(entry.to)} takes
-          over.
-        </p>
-      );
-    case "waiting":
-      return note("warn", `Waiting until ${formatTime(entry.until, now.peek())}: ${entry.reason}`);
-    case "retry":
-      return note("warn", `Trying again: ${entry.failure.message}`);
-    case "warning":
-      return note("warn", entry.message);
-    case "permission_resolved":
-      return note("muted", `${verdictOn(entry.request)}: ${entry.request.title}`);
-    case "result":
-      return ending(entry.result);
+      return <ToolCall call={message} />;
+    case "plan":
+      return <LongText text={planText(message.steps)} />;
+    case "notice":
+      return notice(message);
+    case "end":
+      return ending(message.result);
   }
 }
 
-function prompt(text: string, tags: readonly string[]): VNode {
+function notice({ topic, text, failover }: NoticeMessage): VNode | null {
+  // The header names the agent, and a card shows what waits for an answer.
+  if (topic === "attempt" || topic === "request") return null;
+  if (failover) {
+    const { from, to, failure } = failover;
+    return (
+      <p class="seam" title={failure.message}>
+        {nameOf(from)}: {describeFailure(failure.kind)}. {nameOf(to)} takes over.
+      </p>
+    );
+  }
+  return note(topic === "permission" ? "muted" : "warn", text);
+}
+
+function prompt(message: UserMessage): VNode {
+  const { text, attachments = [] } = message;
+  const tags = [occasionOf(message), ...attachments.map(({ name }) => name ?? "image")].filter(
+    Boolean,
+  );
   return (
     <div class="prompt">
       {text.length > MAX_PROMPT_SHOWN ? <LongText text={text} /> : <p>{text}</p>}
@@ -69,12 +71,6 @@ function prompt(text: string, tags: readonly string[]): VNode {
 
 function note(tone: string, text: string): VNode {
   return <p class={`note ${tone}`}>{text}</p>;
-}
-
-function verdictOn({ state, outcome, questions }: PermissionRequest): string {
-  if (state !== "resolved") return "Not answered";
-  if (!outcome?.startsWith("allow")) return "Denied";
-  return questions ? "Answered" : "Allowed";
 }
 
 function ending({ agent, usage, durationMs, failure, changedFiles, denied }: RunResult): VNode {

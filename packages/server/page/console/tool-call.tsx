@@ -1,14 +1,14 @@
+import type { ToolMessage } from "@stitchwork/core";
 import type { VNode } from "preact";
 
 import { LongText } from "../common/long-text.tsx";
-import type { FrameOf } from "./transcript.ts";
 
 const MAX_COLOURED_LINES = 2000;
-const TONES = { running: "warn", completed: "good", failed: "bad" };
+const TONES = { running: "warn", completed: "good", failed: "bad", denied: "bad", stopped: "bad" };
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed" };
 
 /** One tool call. A change is open from the start; anything else opens on demand. */
-export function ToolCall({ call }: { call: FrameOf<"tool"> }): VNode {
+export function ToolCall({ call }: { call: ToolMessage }): VNode {
   const { kind, title, status, diff, input, output } = call;
   return (
     <details class="tool" open={diff !== undefined}>

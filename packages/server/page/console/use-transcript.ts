@@ -1,44 +1,46 @@
 import { useSignal, useSignalEffect } from "@preact/signals";
-import { useMemo } from "preact/hooks";
+import type { GatewayEvent, Message } from "@stitchwork/core";
+import { Transcript } from "@stitchwork/core/transcript";
+import { useMemo, useRef } from "preact/hooks";
 
-import type { SessionFrame } from "../../src/frames.ts";
 import { follow } from "../api.ts";
 import { isLive, visible } from "../store.ts";
-import { type Entry, FRAME_TYPES, Transcript } from "./transcript.ts";
 
-/** Frames come in bursts, and are drawn no more often than this. */
+/** Events come in bursts, and are drawn no more often than this. */
 const DRAW_EVERY_MS = 40;
 
 /** A session's whole transcript, kept current. After a break it resumes where it stopped. */
-export function useTranscript(sessionId: string): readonly Entry[] {
+export function useTranscript(sessionId: string): readonly Message[] {
   const transcript = useMemo(() => new Transcript(), []);
-  const entries = useSignal<readonly Entry[]>([]);
+  const cursor = useRef(0);
+  const messages = useSignal<readonly Message[]>([]);
 
   useSignalEffect(() => {
     if (!visible.value || !isLive.value) return undefined;
     let drawing: number | undefined;
-    let openedAt = "";
+    let openedAt = 0;
     const draw = (): void => {
       drawing = undefined;
-      entries.value = [...transcript.entries];
+      messages.value = transcript.messages;
     };
-    const stop = follow<SessionFrame>(
-      () => `/api/v1/sessions/${sessionId}/events?after=${transcript.lastId}`,
-      ["ready", ...FRAME_TYPES],
-      (frame) => {
-        if (frame.type === "ready") openedAt = frame.at;
-        else transcript.add(frame);
+    const stop = follow<GatewayEvent | { type: "ready"; at: string }>(
+      () => `/api/v1/sessions/${sessionId}/events?format=sdk&after=${cursor.current}`,
+      ["ready", "message"],
+      (event) => {
+        if (event.type === "ready") return void (openedAt = Date.parse(event.at));
+        cursor.current = event.cursor;
+        transcript.add(event);
         // The past is drawn once, when it has all arrived.
-        if (frame.at < openedAt) {
+        if (event.at < openedAt) {
           clearTimeout(drawing);
           drawing = undefined;
         }
         drawing ??= window.setTimeout(draw, DRAW_EVERY_MS);
-        if (frame.type === "state" && frame.state === "closed") stop();
+        if (event.type === "session_state" && event.state === "destroyed") stop();
       },
     );
     return stop;
   });
 
-  return entries.value;
+  return messages.value;
 }

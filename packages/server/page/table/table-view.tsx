@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 
 import { isLive, lab } from "../store.ts";
+import { AgentCard } from "./agent-card.tsx";
 import { Attempts } from "./attempts.tsx";
 import { Launcher } from "./launcher.tsx";
-import { Limb } from "./limb.tsx";
 import { UsageChart } from "./usage-chart.tsx";
 
 /** The operating table: every agent, what it has used, and what ran. */
@@ -15,7 +15,7 @@ export function TableView(): VNode | null {
       <section class="slab" aria-label="Agents">
         <div>
           {agents.map((agent) => (
-            <Limb key={agent.id} agent={agent} />
+            <AgentCard key={agent.id} agent={agent} />
           ))}
         </div>
       </section>

@@ -1,11 +1,11 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import type { Gateway } from "@stitchwork/core";
 import {
   agentInfoSchema,
   attemptRecordSchema,
-  type Gateway,
   quotaSnapshotSchema,
   skillListSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { answers, body, routeGroup } from "../route-kit.ts";

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import type { Gateway } from "@stitchwork/core";
 import {
   agentInfoSchema,
   attemptRecordSchema,
-  type Gateway,
   permissionModeSchema,
   skillSchema,
   usageHistorySchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { prefixOf } from "../guards.ts";

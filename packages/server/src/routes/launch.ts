@@ -1,5 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import { type Gateway, type RunResult, runResultSchema } from "@stitchwork/core";
+import type { Gateway, RunResult } from "@stitchwork/core";
+import { runResultSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { refusal } from "../errors.ts";
@@ -27,7 +28,7 @@ const outcomeSchema = runResultSchema
 /** How a launch ended. */
 export type LaunchOutcome = z.infer<typeof outcomeSchema>;
 
-interface Launch {
+interface SkillLaunch {
   readonly stopper: AbortController;
   agent?: string;
 }
@@ -35,7 +36,7 @@ interface Launch {
 /** The lab's launcher, which runs one skill at a time. */
 export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSettings): OpenAPIHono {
   const routes = routeGroup();
-  let current: Launch | undefined;
+  let current: SkillLaunch | undefined;
 
   routes.openapi(
     {
@@ -48,7 +49,7 @@ export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSetting
     },
     async (c) => {
       if (current) throw refusal(409, "A launch is running. Wait for it, or cancel it.");
-      const launch: Launch = { stopper: new AbortController() };
+      const launch: SkillLaunch = { stopper: new AbortController() };
       current = launch;
       try {
         const signal = AbortSignal.any([launch.stopper.signal, c.req.raw.signal]);

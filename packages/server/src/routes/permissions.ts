@@ -1,5 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import { type Gateway, permissionDecisionSchema, permissionRequestSchema } from "@stitchwork/core";
+import type { Gateway } from "@stitchwork/core";
+import { permissionDecisionSchema, permissionRequestSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { answers, body, params, routeGroup } from "../route-kit.ts";

@@ -1,13 +1,11 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import type { Gateway, RunRequest, Turn } from "@stitchwork/core";
 import {
-  type Gateway,
-  type RunRequest,
   runResultSchema,
   sessionSettingsSchema,
-  type Turn,
   turnInfoSchema,
   turnInputSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { frameSchema, framesOf } from "../frames.ts";
@@ -34,14 +32,16 @@ const runSchema = turnInfoSchema.extend({ result: resultSchema.optional() }).met
 export function runRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono {
   const routes = routeGroup();
 
-  const toRequest = (asked: z.infer<typeof requestSchema>, hangUp?: AbortSignal): RunRequest => ({
-    cwd: settings.cwd,
-    permissions: settings.permissions,
-    ...asked,
-    attachments: toAttachments(asked.attachments),
-    // A client that gives a key means to come back for the result.
-    signal: asked.idempotencyKey === undefined ? hangUp : undefined,
-  });
+  // The gateway refuses a request that has no task, or two.
+  const toRequest = (asked: z.infer<typeof requestSchema>, hangUp?: AbortSignal): RunRequest =>
+    ({
+      cwd: settings.cwd,
+      permissions: settings.permissions,
+      ...asked,
+      attachments: toAttachments(asked.attachments),
+      // A client that gives a key means to come back for the result.
+      signal: asked.idempotencyKey === undefined ? hangUp : undefined,
+    }) as RunRequest;
 
   routes.openapi(
     {

@@ -119,7 +119,7 @@ test.each([
 
   expect(agent.turns[0].steering).toEqual(canSteer ? ["more"] : []);
   expect(agent.turns.map(({ text }) => text)).toEqual(
-    canSteer ? ["work", "last"] : ["work", "more", "last"],
+    canSteer ? ["work", expect.stringMatching(/\nmore\n\nlast$/)] : ["work", "more", "last"],
   );
 });
 

@@ -1,13 +1,12 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import { type Gateway, type Session, type SessionOptions, StitchworkError } from "@stitchwork/core";
 import {
-  type Gateway,
+  historySchema,
+  messageSchema,
   parseInput,
-  type Session,
-  type SessionSettings,
   sessionSettingsSchema,
-  StitchworkError,
   turnInputSchema,
-} from "@stitchwork/core";
+} from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { refusal } from "../errors.ts";
@@ -29,11 +28,12 @@ const newSessionSchema = z.object({
   cwd: settingsShape.cwd.or(z.literal("")),
   model: settingsShape.model.or(z.literal("")),
   executable: z.string().optional(),
+  history: historySchema.optional().describe("Messages to start from, such as a transcript."),
   prompt: z.string().optional(),
   attachments: imagesSchema,
 });
 
-const messageSchema = z.object({
+const sendSchema = z.object({
   text: z.string().optional(),
   message: z.string().optional().describe("Another name for text."),
   attachments: imagesSchema,
@@ -109,16 +109,35 @@ export function sessionRoutes(gateway: Gateway, settings: HttpSettings): OpenAPI
       summary: "Follow a session, from its last 500 events or from an event's id",
       request: {
         params,
-        query: z.object({ after: eventId.optional() }),
+        query: z.object({
+          after: eventId.optional(),
+          format: z
+            .enum(["switchyard", "sdk"])
+            .optional()
+            .describe("sdk: the SDK's events, unnamed and unchanged."),
+        }),
         headers: z.object({ "last-event-id": eventId.optional() }),
       },
       responses: streams(frameSchema),
     },
     (c) => {
       const { id } = find(c.req.valid("param").id);
-      const after = c.req.valid("header")["last-event-id"] ?? c.req.valid("query").after;
-      return eventStream(c, (signal) => followSession(gateway, id, after, signal));
+      const { after, format } = c.req.valid("query");
+      const afterId = c.req.valid("header")["last-event-id"] ?? after;
+      return eventStream(c, (signal) => followSession(gateway, id, { afterId, format }, signal));
     },
+  );
+
+  routes.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/transcript",
+      operationId: "getTranscript",
+      summary: "Get all that was said and done in a session",
+      request: { params },
+      responses: answers(200, z.object({ messages: z.array(messageSchema) })),
+    },
+    (c) => c.json({ messages: find(c.req.valid("param").id).transcript() }, 200),
   );
 
   routes.openapi(
@@ -127,7 +146,7 @@ export function sessionRoutes(gateway: Gateway, settings: HttpSettings): OpenAPI
       path: "/sessions/{id}/messages",
       operationId: "sendMessage",
       summary: "Send a message. It steers a busy agent that can be steered, and otherwise queues",
-      request: { params, body: body(messageSchema) },
+      request: { params, body: body(sendSchema) },
       responses: answers(202, receiptSchema),
     },
     async (c) => {
@@ -186,8 +205,8 @@ async function optionsFrom(
   gateway: Gateway,
   settings: HttpSettings,
   request: Omit<z.infer<typeof newSessionSchema>, "prompt" | "attachments">,
-): Promise<SessionSettings> {
-  const { provider, executable, systemPrompt, ...rest } = request;
+): Promise<SessionOptions> {
+  const { provider, executable, systemPrompt, history, ...rest } = request;
   const agent = provider ?? (await defaultProvider(gateway));
   if (executable && executable !== agent && executable !== executableOf(gateway, agent)) {
     throw refusal(
@@ -200,6 +219,7 @@ async function optionsFrom(
   return {
     ...rest,
     agent,
+    history: history as SessionOptions["history"],
     cwd: rest.cwd || settings.cwd,
     model: rest.model || undefined,
     permissions: rest.permissions ?? settings.permissions,

@@ -1,0 +1,170 @@
+// Gathers what the router needs to know, and asks it.
+import type { Adapter } from "../adapter/adapter.ts";
+import type { Environment } from "../base/home.ts";
+import { settlesWithin } from "../base/time.ts";
+import type { LedgerAgent } from "../ledger/report.ts";
+import type { Failure } from "../model/failure.ts";
+import { type QuotaSnapshot, whoPays } from "../model/quota.ts";
+import { mayPay } from "../router/consent.ts";
+import type { Candidate, Route } from "../router/route.ts";
+import { modelFor, type Needs, unmetRestriction } from "./conversation-options.ts";
+import { inheritedEnvironment } from "./environment.ts";
+import { Readings } from "./readings.ts";
+import type { AgentRegistry } from "./registry.ts";
+
+/** A vendor that takes longer to give a reading is probably out of reach. */
+const READING_LIMIT_MS = 3000;
+
+/** What has happened in a turn, as far as routing cares. */
+export interface RouteHistory {
+  readonly current?: string;
+  readonly tried?: readonly string[];
+  /** Once `maxFallbacks` is used up: the only agents that may still run. */
+  readonly only?: readonly string[];
+}
+
+/** A candidate, with the login and the environment that it was judged under. */
+export interface AgentCandidate extends Candidate {
+  readonly adapter: Adapter;
+  readonly ledgerAgent: LedgerAgent;
+  readonly env: Environment;
+}
+
+/** A route, and the candidates that it was chosen from. */
+export interface Routing {
+  readonly route: Route;
+  readonly candidates: readonly AgentCandidate[];
+}
+
+/** Routes a session's turn. Where a refusal or a bill hangs on an old reading, it takes a new one. */
+export async function chooseAgent(
+  registry: AgentRegistry,
+  needs: Needs,
+  history: RouteHistory = {},
+): Promise<Routing> {
+  const read = new Set(history.tried);
+  for (;;) {
+    const found = await routeOnce(registry, needs, history);
+    const doubtful = found.candidates.filter(
+      (each) => each.adapter.readQuota && !read.has(each.id) && needsReading(each, found, needs),
+    );
+    if (doubtful.length === 0) {
+      await rememberPlans(registry, found.candidates);
+      return found;
+    }
+    for (const { id } of doubtful) read.add(id);
+    const readings = doubtful.map(({ adapter, quota, env }) =>
+      Readings.of(registry).readVendor(adapter, quota, env),
+    );
+    await settlesWithin(Promise.all(readings), READING_LIMIT_MS);
+  }
+}
+
+/** Has the ledger remember each agent that is on a plan. */
+export async function rememberPlans(
+  registry: AgentRegistry,
+  agents: readonly Pick<AgentCandidate, "billing" | "quota" | "ledgerAgent">[],
+): Promise<void> {
+  const news = agents.filter(({ billing, quota }) => billing === "subscription" && !quota.hadPlan);
+  await Promise.all(news.map(({ ledgerAgent }) => registry.ledger.notePlan(ledgerAgent)));
+}
+
+function needsReading(
+  agent: AgentCandidate,
+  { route, candidates }: Routing,
+  { settings }: Needs,
+): boolean {
+  const { quota } = agent;
+  if (!agent.enabled || !agent.installed || agent.billing === "api") return false;
+  if (route.agent === null && isSpentAtVendor(quota)) return true;
+  if (mayPay("overage", agent, settings, candidates)) return false;
+  // A reading may show that it is on a plan after all.
+  if (agent.billing === "unknown") return !agent.fault && quota.heardAt === undefined;
+  return agent.id === route.agent && (quota.heardAt === undefined || quota.overageEnabled === true);
+}
+
+async function routeOnce(
+  registry: AgentRegistry,
+  needs: Needs,
+  history: RouteHistory,
+): Promise<Routing> {
+  const { agent, prefer, suggested, waitForQuota } = needs.settings;
+  const candidates = await collectCandidates(registry, needs, history.only);
+  const { current, tried } = history;
+  const request = { agent, prefer, suggested, waitForQuota, current, tried };
+  return { route: registry.router.route({ ...request, now: Date.now() }, candidates), candidates };
+}
+
+/** All that is known of the agents that a session could use. */
+export async function collectCandidates(
+  registry: AgentRegistry,
+  needs: Needs,
+  only?: readonly string[],
+): Promise<AgentCandidate[]> {
+  const { settings } = needs;
+  const { agent, prefer, cwd } = settings;
+  const adapters =
+    agent === "auto"
+      ? registry.adapters.filter(
+          (adapter) => !registry.isOptIn(adapter) || prefer?.includes(adapter.id),
+        )
+      : [registry.adapter(agent)];
+  const trusted = agent === "auto" && registry.isTrusted(cwd);
+
+  const looked = await Promise.all(
+    adapters.map(async (adapter) => {
+      const { id } = adapter;
+      const env = inheritedEnvironment(registry.scope(adapter), adapter, settings);
+      const model = modelFor(registry, id, needs);
+      const installed = registry.isInstalled(adapter);
+      const isUsable = installed && registry.isEnabled(adapter);
+      // Who pays matters only to `auto`, and outside use only under a token limit.
+      const [account] = await Promise.all([
+        isUsable && agent === "auto"
+          ? registry.account(adapter, { cwd, trusted, model }, env)
+          : undefined,
+        isUsable && registry.settingsOf(id).limits?.tokens
+          ? Readings.of(registry).importOutsideUsage(adapter)
+          : undefined,
+      ]);
+      return {
+        id,
+        adapter,
+        env,
+        installed,
+        account,
+        ledgerAgent: registry.ledgerAgent(id, model, env),
+      };
+    }),
+  );
+  const snapshots = await registry.ledger.snapshots(looked.map(({ ledgerAgent }) => ledgerAgent));
+
+  return looked.map(({ account, ...known }, index): AgentCandidate => {
+    const { id, adapter } = known;
+    const quota = snapshots[index] as QuotaSnapshot;
+    const isBarred = only && !only.includes(id);
+    return {
+      ...known,
+      enabled: registry.isEnabled(adapter),
+      optIn: registry.isOptIn(adapter),
+      installHint: adapter.help?.install,
+      billing: whoPays(account?.billing ?? "unknown", quota.billing),
+      billingDoubt: account?.doubt,
+      meteredAllowed: registry.allowsMetered(id),
+      addedByUser: !adapter.autoDetected || registry.settingsOf(id).enabled === true,
+      unsupported: isBarred ? "maxFallbacks is used up" : unmetRestriction(adapter, needs),
+      fault: account?.loggedIn === false ? signedOut(adapter) : registry.faultOf(id, cwd),
+      quota,
+    };
+  });
+}
+
+function isSpentAtVendor({ hold, windows }: QuotaSnapshot): boolean {
+  const spent = windows.filter(({ usedFraction }) => usedFraction >= 1);
+  if (spent.some(({ source }) => source === "configured")) return false;
+  return hold?.kind === "quota" || spent.length > 0;
+}
+
+function signedOut({ help }: Adapter): Failure {
+  return { kind: "auth", message: `not logged in${help?.login ? `; run ${help.login}` : ""}` };
+}

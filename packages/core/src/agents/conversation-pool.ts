@@ -1,0 +1,113 @@
+import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
+import type { Environment } from "../base/home.ts";
+import { fingerprint } from "../base/paths.ts";
+import type { IdleCache } from "../process/idle-cache.ts";
+import type { Ending } from "../process/process-scope.ts";
+import { OpenConversation } from "./open-conversation.ts";
+import type { AgentRegistry } from "./registry.ts";
+
+interface Spare {
+  readonly open: OpenConversation;
+  /** The state of the files that it read, from just before it read them. */
+  readonly files: string;
+}
+
+/** Opens a gateway's conversations, from a spare where one fits. */
+export class ConversationPool {
+  readonly #idle: IdleCache;
+  readonly #all = new Set<OpenConversation>();
+  readonly #spares = new WeakMap<AgentRegistry, Map<string, Spare>>();
+  #wantsSpares: boolean;
+
+  constructor(idle: IdleCache, wantsSpares: boolean) {
+    this.#idle = idle;
+    this.#wantsSpares = wantsSpares;
+  }
+
+  open(
+    registry: AgentRegistry,
+    adapter: Adapter,
+    options: ConversationOptions,
+    env: Environment,
+  ): OpenConversation {
+    const spares = this.#sparesOf(registry);
+    const key = keyOf(adapter, options, env);
+    const spare = spares.get(key);
+    if (spare) {
+      spares.delete(key);
+      spare.open.takeUp();
+      if (spare.open.usable && spare.files === filesOf(spare.open)) return spare.open;
+      void spare.open.close("keep");
+    }
+    return this.#start(registry, adapter, options, env);
+  }
+
+  /** Closes a run's conversation, and opens the next one of its kind ahead of time. */
+  recycle(registry: AgentRegistry, used: OpenConversation): void {
+    // The result goes out first, and a program that is about to end starts nothing.
+    setImmediate(() => {
+      void used.close("keep").then(() => setTimeout(() => this.#prepare(registry, used)).unref());
+    });
+  }
+
+  /** Closes a conversation. One that was cut off takes the spare of its kind with it. */
+  async dismiss(registry: AgentRegistry, open: OpenConversation, ending: Ending): Promise<void> {
+    const key = keyOf(open.adapter, open.options, open.scope.env);
+    const spare = ending === "keep" ? undefined : this.#sparesOf(registry).get(key);
+    if (spare) this.#sparesOf(registry).delete(key);
+    await Promise.all([open.close(ending), spare?.open.close("keep")]);
+  }
+
+  async close(): Promise<void> {
+    this.#wantsSpares = false;
+    await Promise.all([...this.#all].map((open) => open.close("keep")));
+  }
+
+  #prepare(registry: AgentRegistry, like: OpenConversation): void {
+    const { adapter, options, scope } = like;
+    const spares = this.#sparesOf(registry);
+    const key = keyOf(adapter, options, scope.env);
+    if (!this.#wantsSpares || !adapter.filesReadAtOpen || spares.has(key)) return;
+    const files = filesOf(like);
+    if (files === undefined) return;
+
+    const open = this.#start(registry, adapter, options, scope.env);
+    spares.set(key, { open, files });
+    open.keepIdle(() => {
+      spares.delete(key);
+      void open.close("keep");
+    });
+  }
+
+  #start(
+    registry: AgentRegistry,
+    adapter: Adapter,
+    options: ConversationOptions,
+    env: Environment,
+  ): OpenConversation {
+    const open = new OpenConversation(adapter, options, registry.scope(adapter, env), this.#idle);
+    this.#all.add(open);
+    void open.closed.then(() => this.#all.delete(open));
+    return open;
+  }
+
+  #sparesOf(registry: AgentRegistry): Map<string, Spare> {
+    const spares = this.#spares.get(registry) ?? new Map<string, Spare>();
+    this.#spares.set(registry, spares);
+    return spares;
+  }
+}
+
+function keyOf(adapter: Adapter, options: ConversationOptions, env: Environment): string {
+  return JSON.stringify([adapter.id, options, env]);
+}
+
+/** The folder counts too, because agents show the model a listing of it. */
+function filesOf({ adapter, options, scope }: OpenConversation): string | undefined {
+  try {
+    const files = fingerprint([options.cwd, ...(adapter.filesReadAtOpen?.(options, scope) ?? [])]);
+    return [files, adapter.loginId?.(scope), adapter.settingsReadAtOpen?.(options, scope)].join();
+  } catch {
+    return undefined;
+  }
+}

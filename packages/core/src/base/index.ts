@@ -1,0 +1,9 @@
+// Small helpers that load in no time, for the other Stitchwork packages. They import no library.
+export * from "./errors.ts";
+export * from "./format.ts";
+export * from "./home.ts";
+export { parseJsonObject, splitLines } from "./lines.ts";
+export { fingerprint, isInside } from "./paths.ts";
+export * from "./project.ts";
+export { isJournalInUse } from "./journal-lock.ts";
+export { loadSqlite } from "./sqlite.ts";

@@ -1,0 +1,52 @@
+/** What a tool does, in the Agent Client Protocol's terms. */
+export type ToolKind =
+  | "read"
+  | "search"
+  | "edit"
+  | "delete"
+  | "move"
+  | "execute"
+  | "fetch"
+  | "think"
+  | "other";
+
+/** Something that an agent does, or asks to do. */
+export interface ToolAction {
+  kind: ToolKind;
+  /** The vendor's name for the tool. */
+  name: string;
+  /** One line for people. For `execute`, the command. */
+  title: string;
+  /** Every file that the tool reads or changes: absolute, or relative to `cwd`. */
+  paths?: string[];
+  /** The MCP server that offers the tool. */
+  mcpServer?: string;
+  /** The tool's arguments, as the model gave them. */
+  input?: unknown;
+  /** The change, as lines that start with `+`, `-` or a space. */
+  diff?: string;
+}
+
+/** A question from an agent to the user. */
+export interface Question {
+  question: string;
+  options: string[];
+  /** Whether more than one option may be chosen. */
+  multiple?: boolean;
+}
+
+/** One item of an agent's plan or to-do list. */
+export interface PlanStep {
+  text: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+/** Whether a tool of this kind changes the files that it names. */
+export function isChange(kind: ToolKind): boolean {
+  return kind === "edit" || kind === "delete" || kind === "move";
+}
+
+/** Whether a tool of this kind may change files, or leave processes, that it does not name. */
+export function isOpenEnded(kind: ToolKind): boolean {
+  return kind === "execute" || kind === "other";
+}

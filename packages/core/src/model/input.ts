@@ -1,0 +1,82 @@
+import type { PermissionMode, PermissionPolicy } from "./permissions.ts";
+import type { McpServer } from "./settings.ts";
+
+/** The longest prompt, in characters. */
+export const MAX_PROMPT_LENGTH = 10_000_000;
+export const MAX_ATTACHMENTS = 32;
+/** All of a turn's attachments travel in one line of JSON. */
+export const MAX_ATTACHED_LENGTH = 100_000_000;
+
+/** An image that goes with a prompt. */
+export interface Attachment {
+  /** Such as `image/png`. */
+  mediaType: string;
+  /** Base64. */
+  data: string;
+  name?: string;
+}
+
+/** What one turn is asked to do. */
+export interface TurnInput {
+  /** The task, up to 10,000,000 characters. */
+  prompt: string;
+  /** Up to 32 images. */
+  attachments?: Attachment[];
+  /** A second send with the same key and content returns the first one's turn. */
+  idempotencyKey?: string;
+}
+
+/** Text that replaces the agent's system prompt, or `{ append }` to add to it. */
+export type SystemPrompt = string | { append: string };
+
+/** A JSON Schema document. */
+export type JsonSchema = Record<string, unknown>;
+
+/** What an agent is kept from. */
+export interface Isolation {
+  /** False leaves out the MCP servers of the config, and of the vendor's own. */
+  inheritMcpServers?: boolean;
+  /** False leaves the agent only the variables that start it and locate its login. */
+  inheritEnvironment?: boolean;
+  /** The stricter of this and `permissions` applies. */
+  permissionMode?: PermissionMode;
+  /** With nobody to ask: `deny` and go on, or `fail` the turn. */
+  nonInteractivePermissions?: "deny" | "fail";
+  permissionPolicy?: PermissionPolicy;
+}
+
+/** The part of a session's options that is plain data. */
+export interface SessionSettings {
+  /** An agent's id, or `"auto"` (the default). A named agent never fails over. */
+  agent?: string;
+  /** Agents for `auto` to try first, even if they bill per token. */
+  prefer?: string[];
+  /** A name for people. */
+  name?: string;
+  /** The folder to work in. */
+  cwd?: string;
+  /** When its conversation is lost, a `persistent` session fails and a `oneshot` one starts anew. */
+  mode?: "persistent" | "oneshot";
+  /** A model's name, or with `auto` a map by agent such as `{ claude: "sonnet" }`. */
+  model?: string | Record<string, string>;
+  /** Text that replaces the agent's own, or `{ append }` to add to it. */
+  systemPrompt?: SystemPrompt;
+  /** How much the agent may do unasked. Default `approve-reads`. */
+  permissions?: PermissionMode;
+  /** True when the caller watches for permission requests and answers with `respond`. */
+  interactive?: boolean;
+  /** The vendor's tools that may be used. An agent that cannot enforce it is not used. */
+  allowedTools?: string[];
+  /** The most model requests in one turn. */
+  maxTurns?: number;
+  /** MCP servers for the agent, beside the configured ones. */
+  mcpServers?: McpServer[];
+  /** What the agent is kept from. */
+  isolation?: Isolation;
+  /** The most tokens that the session and all its subagents may use. */
+  budget?: number;
+  /** The most active time for one attempt, or null for no limit. */
+  timeoutSeconds?: number | null;
+  /** When every agent is spent or out of reach, waits for the first to return. */
+  waitForQuota?: boolean;
+}

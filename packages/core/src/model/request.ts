@@ -1,0 +1,66 @@
+import type { JsonSchema, SessionSettings, TurnInput } from "./input.ts";
+import type { MessageBody } from "./message.ts";
+import type { PermissionHandler } from "./permissions.ts";
+
+/** The part of a [Standard Schema](https://standardschema.dev) that Stitchwork calls. */
+export interface StandardSchema<Data = unknown> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => Validation<Data> | Promise<Validation<Data>>;
+    readonly jsonSchema?: {
+      readonly input: (options: { readonly target: "draft-2020-12" }) => JsonSchema;
+    };
+  };
+}
+
+type Validation<Data> =
+  | { readonly value: Data; readonly issues?: undefined }
+  | {
+      readonly issues: readonly {
+        readonly message: string;
+        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[];
+      }[];
+    };
+
+/** A Standard Schema that can give a JSON Schema, such as zod's, which types the answer; or a JSON Schema. */
+export type OutputSchema<Data = unknown> = StandardSchema<Data> | JsonSchema | boolean;
+
+/** How to set up a session. */
+export interface SessionOptions<Data = unknown> extends SessionSettings {
+  /** Every answer is validated against it, and comes back as `data`. */
+  readonly schema?: OutputSchema<Data>;
+  /** Answers what the mode does not approve, and the agent's questions. */
+  readonly onPermission?: PermissionHandler;
+  /** Messages to start from, such as another session's `transcript()`. */
+  readonly history?: readonly MessageBody[];
+}
+
+/** One message to a session. */
+export interface SendRequest extends TurnInput {
+  /** Cancels the turn. */
+  readonly signal?: AbortSignal;
+}
+
+/** All that a run takes beside its task. */
+export interface RunOptions<Data = unknown>
+  extends Omit<SessionOptions<Data>, "mode">, Omit<SendRequest, "prompt"> {}
+
+/** A task in the caller's own words. */
+export interface PromptTask extends Pick<TurnInput, "prompt"> {
+  readonly skill?: undefined;
+  readonly input?: undefined;
+}
+
+/** A task that a skill describes. */
+export interface SkillTask {
+  /** The skill's name. */
+  readonly skill: string;
+  /** The text for the skill's `{{input}}`. */
+  readonly input?: string;
+  readonly prompt?: undefined;
+}
+
+/** A task for a session of one turn: a `prompt`, or a `skill` with its `input`. */
+export type RunRequest<Data = unknown> = RunOptions<Data> & (PromptTask | SkillTask);
+
+/** A run's request in which the task may be missing. */
+export type RunDraft = RunOptions & Partial<Record<"prompt" | "skill" | "input", string>>;

@@ -1,0 +1,76 @@
+import * as z from "zod";
+
+import { MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS, MAX_PROMPT_LENGTH } from "../input.ts";
+import {
+  attachmentSchema,
+  mcpServerSchema,
+  permissionModeSchema,
+  systemPromptSchema,
+} from "./settings.ts";
+
+const MAX_SERVERS_LENGTH = 1_000_000;
+
+/** A timer cannot run for longer than 24 days. */
+export const secondsSchema = z.number().positive().max(2_000_000);
+
+const name = z.string().min(1).max(256);
+const rules = z.array(name).max(256).optional();
+
+export const permissionPolicySchema = z.strictObject({
+  autoApprove: rules,
+  autoDeny: rules,
+  escalate: rules,
+  defaultAction: z.enum(["approve", "deny", "escalate"]).optional(),
+});
+
+export const nonInteractivePermissionsSchema = z.enum(["deny", "fail"]);
+
+export const isolationSchema = z.strictObject({
+  inheritMcpServers: z.boolean().optional(),
+  inheritEnvironment: z.boolean().optional(),
+  permissionMode: permissionModeSchema.optional(),
+  nonInteractivePermissions: nonInteractivePermissionsSchema.optional(),
+  permissionPolicy: permissionPolicySchema.optional(),
+});
+
+export const sessionSettingsSchema = z.strictObject({
+  agent: z.string().min(1).max(128).optional(),
+  prefer: z.array(name).max(64).optional(),
+  name: name.optional(),
+  cwd: z.string().min(1).max(4096).optional(),
+  mode: z.enum(["persistent", "oneshot"]).optional(),
+  model: z.union([name, z.record(z.string(), name)]).optional(),
+  systemPrompt: systemPromptSchema.optional(),
+  permissions: permissionModeSchema.optional(),
+  interactive: z.boolean().optional(),
+  allowedTools: z.array(name).max(512).optional(),
+  maxTurns: z.int().min(1).max(10_000).optional(),
+  mcpServers: z
+    .array(mcpServerSchema)
+    .max(64)
+    .refine(
+      (servers) => JSON.stringify(servers).length <= MAX_SERVERS_LENGTH,
+      `over ${MAX_SERVERS_LENGTH} characters in all; give a server its data in a file`,
+    )
+    .optional(),
+  isolation: isolationSchema.optional(),
+  budget: z.number().positive().optional(),
+  timeoutSeconds: secondsSchema.nullable().optional(),
+  waitForQuota: z.boolean().optional(),
+});
+
+export const turnInputSchema = z.strictObject({
+  prompt: z
+    .string("give a prompt, or a skill")
+    .max(MAX_PROMPT_LENGTH, `over ${MAX_PROMPT_LENGTH} characters; put the text in a file instead`)
+    .refine((text) => text.trim() !== "", "it is empty; say what the agent should do"),
+  attachments: z
+    .array(attachmentSchema)
+    .max(MAX_ATTACHMENTS)
+    .refine(
+      (all) => all.reduce((length, { data }) => length + data.length, 0) <= MAX_ATTACHED_LENGTH,
+      `over ${MAX_ATTACHED_LENGTH} characters in all; send fewer or smaller images`,
+    )
+    .optional(),
+  idempotencyKey: name.optional(),
+});

@@ -1,0 +1,135 @@
+import { EventEmitter } from "eventemitter3";
+
+import type { Journal, JournalChange } from "../journal/journal.ts";
+
+/** Past this, a timer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** The pieces of a burst are joined once there are this many, or one is this long. */
+const KEPT_APART = { pieces: 32, length: 1024 };
+/** These come in bursts, and each burst is written in one step. */
+const STREAMED = new Set(["text_start", "text", "text_end", "thought", "attempt_ended"]);
+const LONGEST_JOINED = 256 * 1024;
+
+/** The way of every change: into the journal, and then to the listeners, in order. */
+export class EventLog {
+  readonly journal: Journal;
+  readonly #listeners = new EventEmitter<{ change: [JournalChange]; closed: [] }>();
+
+  #unwritten: JournalChange[] = [];
+  readonly #unannounced: JournalChange[] = [];
+  #isClosed = false;
+
+  constructor(journal: Journal) {
+    this.journal = journal;
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  /** Writes a change, or throws and forgets it. `onWritten` runs before anybody hears of it. */
+  commit(change: JournalChange, onWritten?: () => void): void {
+    const earlier = this.#write();
+    try {
+      this.journal.commit(change);
+      onWritten?.();
+      earlier.push(change);
+    } finally {
+      this.#announce(earlier);
+    }
+  }
+
+  /** Publishes what has already happened. It never throws. */
+  record(change: JournalChange): void {
+    const { event } = change;
+    if (!event || !STREAMED.has(event.type)) {
+      this.#unwritten.push(change);
+      return this.#announce(this.#write());
+    }
+    // A `text_start` stands between two messages, so they are never joined.
+    const last = this.#unwritten.at(-1)?.event;
+    const isPiece = event.type === "text" || event.type === "thought";
+    if (isPiece && last?.type === event.type && last.turnId === event.turnId) {
+      const { length } = last.text;
+      const isFlood = this.#unwritten.length >= KEPT_APART.pieces || length >= KEPT_APART.length;
+      if (isFlood && length < LONGEST_JOINED) return void (last.text += event.text);
+    }
+    if (this.#unwritten.push(change) > 1) return;
+    // After a long piece, more are probably waiting in the pipe.
+    const later = isPiece && event.text.length >= KEPT_APART.length ? setImmediate : queueMicrotask;
+    later(() => this.#announce(this.#write()));
+  }
+
+  /** Listens to every change. It returns a function that stops. */
+  listen(listener: (change: JournalChange) => void): () => void {
+    this.#listeners.on("change", listener);
+    return () => void this.#listeners.off("change", listener);
+  }
+
+  /** Looks again after each change that matters, until it is satisfied or the wait is over. */
+  async poll<Found>(
+    look: () => Found,
+    isEnough: (found: Found) => boolean,
+    matters: (change: JournalChange) => boolean,
+    {
+      timeoutMs = Infinity,
+      signal,
+    }: { readonly timeoutMs?: number; readonly signal?: AbortSignal },
+  ): Promise<Found> {
+    const deadline = performance.now() + timeoutMs;
+    for (;;) {
+      const found = look();
+      if (
+        isEnough(found) ||
+        !(await this.#nextChange(matters, deadline - performance.now(), signal))
+      ) {
+        return found;
+      }
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#listeners.emit("closed");
+  }
+
+  #write(): JournalChange[] {
+    const changes = this.#unwritten;
+    this.#unwritten = [];
+    if (changes.length > 0) this.journal.record(changes);
+    return changes;
+  }
+
+  /** Keeps the order, even when a listener causes the next change. */
+  #announce(changes: readonly JournalChange[]): void {
+    const isUnderWay = this.#unannounced.length > 0;
+    this.#unannounced.push(...changes);
+    if (isUnderWay) return;
+    for (const next of this.#unannounced) this.#listeners.emit("change", next);
+    this.#unannounced.length = 0;
+  }
+
+  /** Resolves to true at the next change that matters, or to false when the wait is over. */
+  #nextChange(
+    matters: (change: JournalChange) => boolean,
+    leftMs: number,
+    signal: AbortSignal | undefined,
+  ): Promise<boolean> {
+    if (signal?.aborted || this.#isClosed || leftMs <= 0) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const finish = (changed: boolean): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", giveUp);
+        this.#listeners.off("change", onChange).off("closed", giveUp);
+        resolve(changed);
+      };
+      const giveUp = (): void => finish(false);
+      const onChange = (change: JournalChange): void => {
+        if (matters(change)) finish(true);
+      };
+      const timer = leftMs <= LONGEST_TIMER_MS ? setTimeout(giveUp, leftMs) : undefined;
+      signal?.addEventListener("abort", giveUp);
+      this.#listeners.on("change", onChange).on("closed", giveUp);
+    });
+  }
+}

@@ -1,2 +1,0 @@
-export { SkillLibrary } from "./library.ts";
-export { renderSkill, type SkillList } from "./skill.ts";

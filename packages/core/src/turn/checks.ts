@@ -1,0 +1,53 @@
+import { unlessAborted } from "../base/time.ts";
+import type { Failure } from "../model/failure.ts";
+
+/** What an agent gave when it said that it was done. */
+export interface Answer {
+  readonly output: string;
+  /** What a check has made of the output. */
+  readonly data?: unknown;
+}
+
+/** Why an answer does not pass. */
+export interface Objection {
+  /** For the user, if no try is left. */
+  readonly failure: Failure;
+  /** For the agent, if one is. */
+  readonly request: string;
+}
+
+/** A turn is done when its checks pass. */
+export interface Check {
+  /** How often the agent may try again after an objection. */
+  readonly retries: number;
+  /** Gives an objection, or the answer as it is to stand in the result. */
+  run(answer: Answer, signal: AbortSignal): Promise<Answer | Objection>;
+}
+
+/** Runs a turn's checks, and counts each one's tries. */
+export class Checks {
+  readonly #checks: readonly Check[];
+  readonly #objections = new Map<Check, number>();
+
+  constructor(checks: readonly Check[]) {
+    this.#checks = checks;
+  }
+
+  /** The checked answer, or the first objection and whether the agent may try again. */
+  async run(
+    given: Answer,
+    signal: AbortSignal,
+  ): Promise<Answer | (Objection & { mayRetry: boolean })> {
+    let answer = given;
+    for (const check of this.#checks) {
+      const verdict = await unlessAborted(signal, check.run(answer, signal));
+      if ("failure" in verdict) {
+        const count = (this.#objections.get(check) ?? 0) + 1;
+        this.#objections.set(check, count);
+        return { ...verdict, mayRetry: count <= check.retries };
+      }
+      answer = verdict;
+    }
+    return answer;
+  }
+}

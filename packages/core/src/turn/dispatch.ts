@@ -1,0 +1,172 @@
+import { Readings } from "../agents/readings.ts";
+import { AgentRegistry } from "../agents/registry.ts";
+import { messageOf } from "../base/errors.ts";
+import { type Failure, traitsOf } from "../model/failure.ts";
+import {
+  type AttemptSummary,
+  emptyFacts,
+  type ResultFacts,
+  type RunResult,
+  type RunSuccess,
+  totalUsage,
+} from "../model/result.ts";
+import { MAX_MESSAGE_LENGTH } from "../model/transcript.ts";
+import { ChangeTracker } from "../workspace/change-tracker.ts";
+import { AgentSearch, type Choice } from "./agent-search.ts";
+import { Attempt, type AttemptReport } from "./attempt.ts";
+import { type Check, Checks } from "./checks.ts";
+import { exitCodeFor, failsOver } from "./failure-rules.ts";
+import { composePrompt, type FollowUp } from "./prompts.ts";
+import { settleAttempt } from "./settle.ts";
+import type { TurnHost } from "./turn-host.ts";
+
+/** Carries out one turn: it finds an agent, lets it try, and goes on until the turn's checks pass. */
+export class Dispatch {
+  readonly #registry: AgentRegistry;
+  readonly #host: TurnHost;
+  readonly #checks: Checks;
+  readonly #search: AgentSearch;
+  readonly #tracker: ChangeTracker;
+  readonly #facts: ResultFacts;
+  #followUp: FollowUp | undefined;
+
+  constructor(registry: AgentRegistry, host: TurnHost, checks: readonly Check[]) {
+    const { id: sessionId, settings } = host.session();
+    this.#registry = registry;
+    this.#host = host;
+    this.#checks = new Checks(checks);
+    this.#search = new AgentSearch(registry, host);
+    this.#tracker = new ChangeTracker({
+      cwd: settings.cwd,
+      env: registry.env,
+      folder: host.folder,
+    });
+    this.#facts = emptyFacts({ id: host.id, sessionId }, settings.agent);
+  }
+
+  /** It never rejects. */
+  async run(): Promise<RunResult> {
+    const startedAt = performance.now();
+    const { signal } = this.#host;
+    const ending = await this.#pursue().catch((error: unknown): Failure =>
+      signal.aborted
+        ? (signal.reason as Failure)
+        : { kind: "unavailable", message: messageOf(error) },
+    );
+    const { changes, isPartial } = await this.#tracker.finish();
+
+    const { attempts, warnings } = this.#facts;
+    const last = attempts.at(-1);
+    const facts: ResultFacts = {
+      ...this.#facts,
+      usage: totalUsage(attempts),
+      durationMs: Math.round(performance.now() - startedAt),
+      model: last?.model ?? null,
+      billing: last?.billing ?? "unknown",
+      changedFiles: changes.map(({ path }) => path),
+      changes,
+      ...(isPartial && { changesPartial: true }),
+      warnings: [...warnings, ...Readings.of(this.#registry).problems],
+    };
+    if ("agent" in ending) return { ...facts, ...ending, ok: true };
+    const isRefused = !last && !signal.aborted;
+    return {
+      ...facts,
+      ok: false,
+      agent: last?.agent ?? null,
+      failure: ending,
+      ...(isRefused && { refused: true }),
+    };
+  }
+
+  async #pursue(): Promise<Failure | Pick<RunSuccess, "agent" | "output" | "data">> {
+    for (;;) {
+      const choice = await this.#search.next();
+      if ("kind" in choice) return choice;
+
+      // Only a reservation's first ending counts, and one with none would renew itself for ever.
+      const { agent, failure } = await this.#attempt(choice).finally(() =>
+        choice.reservation.release(),
+      );
+      if (failure && !failsOver(failure)) return failure;
+      if (failure) {
+        this.#search.leave(agent, failure);
+        continue;
+      }
+
+      const verdict = await this.#checks.run({ output: this.#facts.output }, this.#host.signal);
+      if (!("failure" in verdict)) return { agent, output: verdict.output, data: verdict.data };
+      if (!verdict.mayRetry) return verdict.failure;
+      this.#followUp = { request: verdict.request, conversation: this.#host.conversation.current };
+    }
+  }
+
+  async #attempt(choice: Choice): Promise<AttemptSummary> {
+    const { agent, reservation, reason } = choice;
+    const [host, registry, facts, tracker] = [
+      this.#host,
+      this.#registry,
+      this.#facts,
+      this.#tracker,
+    ];
+    const { cwd, waitForQuota } = host.session().settings;
+    this.#announceFailover(agent.id);
+    host.emit({ type: "attempt", agent: agent.id, reason });
+
+    const number = facts.attempts.length + 1;
+    const report = await new Attempt(host, {
+      number,
+      agent,
+      reservation,
+      tracker,
+      idleSeconds: registry.settings.idleSeconds,
+      compose: (current) =>
+        composePrompt(host, current, { isFirst: number === 1, followUp: this.#followUp, tracker }),
+      observe: (reading) => void registry.ledger.observe(agent.ledgerAgent, reading),
+      mayPay: (billing) => choice.mayPay(billing),
+      canLeave: async ({ kind }) =>
+        (kind === "unreachable" && waitForQuota) || this.#search.hasAlternative(agent.id),
+    }).run();
+    if (report.failure) await this.#clearAway(agent.id, report, report.failure);
+    const summary = await settleAttempt(registry, {
+      agent,
+      reservation,
+      report,
+      cwd,
+      fallbacks: facts.fallbacks.length,
+    });
+
+    const isStructured = report.data !== undefined && host.session().schema !== undefined;
+    facts.attempts.push(summary);
+    facts.output = isStructured ? JSON.stringify(report.data) : report.work.answer;
+    facts.exitCode = report.exitCode ?? exitCodeFor(summary.failure);
+    if (report.work.answerWasCut) {
+      facts.warnings.push(`Only the last ${MAX_MESSAGE_LENGTH} characters of the answer are kept.`);
+    }
+    host.emit({ type: "attempt_ended", ...summary });
+    return summary;
+  }
+
+  #announceFailover(to: string): void {
+    const { agent: from, failure } = this.#facts.attempts.at(-1) ?? {};
+    if (!from || !failure || from === to) return;
+    const reason =
+      failure.kind === "quota" || failure.kind === "rate_limit" ? "rate-limited" : failure.kind;
+    this.#facts.fallbacks.push({ agent: from, reason, failure });
+    this.#host.emit({ type: "failover", from, to, failure });
+  }
+
+  /**
+   * A stopped agent may have left commands in the background, and only the end of its process is
+   * sure to end those. A session that will go on with the same agent keeps it.
+   */
+  async #clearAway(agent: string, { work }: AttemptReport, failure: Failure): Promise<void> {
+    const { conversation } = this.#host;
+    const isLeft =
+      this.#host.session().isRun ||
+      (failsOver(failure) && (await this.#search.hasAlternative(agent)));
+    if (!isLeft) return;
+    if (traitsOf(failure.kind).isStop || work.ranCommands) await conversation.close("retire");
+    else void conversation.close("keep");
+  }
+}

@@ -1,0 +1,48 @@
+import type { PermissionAnswer } from "../adapter/adapter.ts";
+import { SessionConversation } from "../agents/session-conversation.ts";
+import type { Question, ToolAction } from "../model/action.ts";
+import type { EventBody } from "../model/events.ts";
+import type { TurnInput } from "../model/input.ts";
+import type { Message, UserMessage } from "../model/message.ts";
+import type { SessionInfo } from "../model/session.ts";
+
+/** What a turn needs from its session. Dispatch and its attempts see no more of it than this. */
+export interface TurnHost {
+  readonly id: string;
+  readonly input: TurnInput;
+  /** Its reason is the turn's failure. */
+  readonly signal: AbortSignal;
+  readonly conversation: SessionConversation;
+  readonly permissions: {
+    request(action: ToolAction, agent: string, signal: AbortSignal): Promise<PermissionAnswer>;
+    ask(
+      questions: readonly Question[],
+      agent: string,
+      signal: AbortSignal,
+    ): Promise<string[][] | undefined>;
+  };
+  readonly budget: {
+    spend(tokens: number): void;
+    /** The budget, of this session or one above it, that has been used up. */
+    spent(): number | undefined;
+  };
+  readonly past: SessionPast;
+  session(): SessionInfo;
+  emit(event: EventBody): void;
+  /** A private folder for the session's files. */
+  readonly folder: () => string;
+  /** Puts a text into a private file that the session's agents may read, and gives its path. */
+  shareWithAgent(text: string): string;
+  /** Gives up the turn's place among the running ones while it waits. */
+  standAside(ms: number): Promise<void>;
+}
+
+/** What has been said in a session so far. */
+export interface SessionPast {
+  /** Whether anything was said before this turn. */
+  readonly exists: boolean;
+  /** The transcript of the session, or of one turn. */
+  messages(turnId?: string): Message[];
+  /** What was steered into earlier turns, and may never have reached the agent. */
+  unheard(): UserMessage[];
+}

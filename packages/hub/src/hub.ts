@@ -1,0 +1,121 @@
+// One gateway, and each client's own view of it.
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { gatewayOptions, readConfig } from "@stitchwork/config";
+import {
+  type CallerOptions,
+  createGateway,
+  type Gateway,
+  type Journal,
+  Ledger,
+  type LedgerStore,
+  type RunRequest,
+  StitchworkError,
+} from "@stitchwork/core";
+import { DelegationEndpoint, type McpOptions } from "@stitchwork/mcp";
+
+import { isNested, parentVariable } from "./lineage.ts";
+import type { Hello, Link, Welcome } from "./link.ts";
+import { openMcpDoor } from "./mcp-door.ts";
+import { openRunDoor } from "./run-door.ts";
+
+/** What one client may see. */
+interface View {
+  readonly gateway: Gateway;
+  readonly mcp: McpOptions;
+  readonly notices: readonly string[];
+}
+
+/** Serves every client of a workspace from one tree of sessions. */
+export class Hub {
+  readonly #journal: Journal;
+  readonly #folder: string;
+  readonly #rootId: string;
+  readonly #endpoint = new DelegationEndpoint();
+  /** Clients that name the same store share one ledger. */
+  readonly #ledgers = new Map<string, Ledger>();
+  #tree: Gateway | undefined;
+  #doorsHeld: Promise<void> | undefined;
+
+  constructor(journal: Journal, folder: string, rootId: string) {
+    this.#journal = journal;
+    this.#folder = folder;
+    this.#rootId = rootId;
+  }
+
+  /**
+   * Lets clients in for a while, but takes no call. A session that has lost its client goes to the
+   * first who uses it, with that one's environment, so its own client must get there first.
+   */
+  holdDoors(ms: number): void {
+    this.#doorsHeld = sleep(ms);
+  }
+
+  /** Opens the door that a client asks for, until its link closes. */
+  async admit(hello: Hello, link: Link): Promise<void> {
+    const { gateway, mcp, notices } = hello.token
+      ? this.#subagentView(hello.token, link)
+      : this.#clientView(hello);
+    const welcome = (url?: string): void => link.send({ notices, url } satisfies Welcome);
+    await this.#doorsHeld;
+    if (link.isClosed) return;
+
+    if (hello.door === "http") {
+      const { openHttpDoor } = await import("./http-door.ts");
+      const door = await openHttpDoor(gateway, hello.options as never);
+      welcome(door.url);
+      await link.closed;
+      return door.close();
+    }
+    welcome();
+    if (hello.door === "run") return openRunDoor(gateway, link, hello.options as RunRequest);
+    openMcpDoor(gateway, link, { ...hello.options, ...mcp });
+  }
+
+  /** Cancels every turn, and lets go of the journal. */
+  async close(): Promise<void> {
+    await this.#tree?.close();
+    this.#journal.close();
+    await this.#endpoint.close();
+    await Promise.all(this.#ledgers.values().map((ledger) => ledger.close()));
+  }
+
+  #clientView({ door, options, caller, env, cwd, roots, configFile, demo }: Hello): View {
+    const config = readConfig({ cwd, env, configFile, demo });
+    const mcp = { root: { id: this.#rootId, cwd } };
+    const delegation: CallerOptions["delegation"] = async ({ id, depth }) => {
+      const grant = await this.#endpoint.grant(gateway, { ...options, ...mcp, sessionId: id });
+      return { ...grant, env: parentVariable({ folder: this.#folder, token: grant.token }, depth) };
+    };
+    const asAgent = door === "mcp" ? { roots, callerIsAgent: true, delegation } : {};
+    const own = gatewayOptions(config, { caller, ...asAgent });
+
+    const { ledgerUrl, ledgerPath, windowMinutes } = config.values;
+    const key = JSON.stringify([ledgerUrl ?? ledgerPath, windowMinutes]);
+    const ledger =
+      this.#ledgers.get(key) ?? new Ledger({ store: own.ledger as LedgerStore, windowMinutes });
+    this.#ledgers.set(key, ledger);
+    // Read now, so that the first turn does not wait for it. That turn reports any fault.
+    setImmediate(() => void ledger.snapshots([]).catch(() => {}));
+
+    // The tree's own caller has no agents and no environment, so nothing can run under it.
+    const tree = { adapters: [], env: {}, caller: "hub", limits: own.limits };
+    this.#tree ??= createGateway({ ...tree, journal: this.#journal });
+    const gateway: Gateway = this.#tree.connect({ ...own, ledger });
+    const manners = { elicit: !isNested(env), outliveClient: true };
+    return { gateway, mcp: { ...mcp, ...manners }, notices: config.notices };
+  }
+
+  #subagentView(token: string, link: Link): View {
+    const grant = this.#endpoint.find(token);
+    if (!grant) {
+      const message = "The subagent that started this process has ended, and its rights with it.";
+      throw new StitchworkError("UNAUTHORIZED", message);
+    }
+    const cutOff = (): void => link.close();
+    grant.revoked.addEventListener("abort", cutOff);
+    void link.closed.then(() => grant.revoked.removeEventListener("abort", cutOff));
+    const { root, sessionId } = grant.options;
+    return { gateway: grant.gateway.within(sessionId), mcp: { root, sessionId }, notices: [] };
+  }
+}
