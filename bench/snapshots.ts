@@ -34,8 +34,9 @@ export async function measure(): Promise<Table> {
   const run = (cwd: string, prompt: string) => () =>
     time(async () => {
       const { changedFiles } = await gateway.run({ cwd, prompt, permissions: "approve-all" });
-      if (changedFiles.length !== (prompt === "read" ? 0 : 1))
+      if (changedFiles.length !== (prompt === "read" ? 0 : 1)) {
         throw new Error(`It claims ${changedFiles.length} files.`);
+      }
     });
   const { git, write, read, none } = await compare(
     {
@@ -66,12 +67,14 @@ export async function measure(): Promise<Table> {
   ]);
 }
 
-function repository(folders: number): string {
+/** A new repository with 100 files in each folder. */
+export function repository(folders: number): string {
   const cwd = mkdtempSync(join(tmpdir(), "repository-"));
   for (let folder = 0; folder < folders; folder++) {
     mkdirSync(join(cwd, `${folder}`));
-    for (let file = 0; file < FILES_IN_EACH; file++)
+    for (let file = 0; file < FILES_IN_EACH; file++) {
       writeFileSync(join(cwd, `${folder}/${file}.txt`), `${file}\n`);
+    }
   }
   const author = "-c user.name=Bench -c user.email=bench@example.com";
   execSync(`git init -q && git add -A && git ${author} commit -qm Start --allow-empty`, { cwd });

@@ -1,3 +1,4 @@
+// The generic ACP adapter, on a real agent that it has no special knowledge of.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -7,7 +8,6 @@ import { describe, expect, test } from "vitest";
 
 import { qwenDialect } from "./support/models/qwen.ts";
 import { sharedAgent } from "./support/single-agent.ts";
-// The generic ACP adapter, on a real agent that it has no special knowledge of.
 import { recall } from "./support/steps.ts";
 
 const plain = acp({ id: "plain", command: "qwen", args: ["--acp"] });

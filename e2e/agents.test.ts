@@ -1,3 +1,4 @@
+// What every built-in agent does alike, on the real CLIs.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -18,7 +19,6 @@ import * as z from "zod";
 
 import { ADAPTERS, AGENTS, DIALECTS, optionsFor, startHost } from "./support/fleet.ts";
 import { createSandbox } from "./support/sandbox.ts";
-// What every built-in agent does alike, on the real CLIs.
 import { recall } from "./support/steps.ts";
 
 const WRITE = { type: "write", path: "hello.txt", content: "hello\n" } as const;

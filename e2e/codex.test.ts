@@ -1,10 +1,11 @@
 // What is particular to Codex. agents.test.ts has what all agents share.
 import { execSync, spawn } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 import { codex } from "@stitchwork/adapter-codex";
+import { systemSandbox } from "@stitchwork/sandbox";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 
@@ -83,12 +84,12 @@ describe("permissions", () => {
     const write = { type: "write", path: "b", content: "b" } as const;
     model.script([shell("touch a"), write, echo("own"), shell("ls"), shell("mkdir c")]);
     const { denied } = await run();
-    expect(denied.map(({ kind }) => kind)).toEqual(["execute", "edit", "other"]);
+    expect(denied.map(({ kind }) => kind)).toEqual(["execute", "edit", "other", "execute"]);
     expect(readdirSync(cwd)).toEqual([]);
 
-    const { warnings } = await run({ permissions: "approve-all" });
+    const all = await run({ permissions: "approve-all" });
     expect(readdirSync(cwd)).toEqual(["a", "b"]);
-    expect(warnings).toEqual(["Your Codex rules forbid: mkdir c"]);
+    expect(all.denied).toMatchObject([{ message: expect.stringContaining("default.rules") }]);
   });
 
   test("reading in a terminal opens no pager for the model to type commands into", async () => {
@@ -373,4 +374,57 @@ test("CODEX_PATH is honoured, and an old version is named as too old", async () 
   };
   expect((await run({}, using("old"))).failure?.message).toContain("0.60.0 is too old");
   await expect(using("older").sessions.create({ agent })).rejects.toThrow("0.40.0 is too old");
+});
+
+describe("under an administrator's rules", () => {
+  async function managed(contents) {
+    const user = await singleAgent(codex(), codexDialect(), { sandboxProvider: systemSandbox() });
+    const file = join(user.sandbox.home, ".codex/auth.json");
+    const login = JSON.parse(readFileSync(file, "utf8"));
+    const [head, claims, tail] = login.tokens.id_token.split(".");
+    const seat = Buffer.from(claims, "base64url").toString().replace('"plus"', '"enterprise"');
+    const token = [head, Buffer.from(seat).toString("base64url"), tail].join(".");
+    writeFileSync(
+      file,
+      JSON.stringify({
+        ...login,
+        tokens: { ...login.tokens, id_token: token, access_token: token },
+      }),
+    );
+    const bundle = {
+      requirements_toml: { enterprise_managed: [{ id: "1", name: "Policy", contents }] },
+    };
+    user.model.intercept = (exchange) =>
+      exchange.path.endsWith("/config/bundle") && (exchange.json(200, bundle) ?? true);
+    return user;
+  }
+
+  test("a Codex that will not ask is left for another agent, unless all is allowed", async () => {
+    const { run, model } = await managed('allowed_approval_policies = ["on-request"]');
+    expect((await run()).failure).toMatchObject({
+      kind: "unavailable",
+      message: expect.stringContaining("administrator"),
+    });
+    expect(model.requests).toEqual([]);
+    expect(await run({ permissions: "approve-all" })).toMatchObject({ ok: true });
+  });
+
+  test("one that must stay in its own sandbox works there, and still asks", async () => {
+    const { run, model, cwd } = await managed(
+      'allowed_sandbox_modes = ["read-only", "workspace-write"]',
+    );
+    model.script([
+      shell("ls -d ."),
+      shell("touch a"),
+      { type: "write", path: "b", content: "b\n" },
+    ]);
+    expect(await run({ permissions: "approve-edits" })).toMatchObject({
+      ok: true,
+      denied: [{ title: "touch a" }],
+    });
+    expect(["a", "b"].map((name) => existsSync(join(cwd, name)))).toEqual([false, true]);
+    expect((await run({ permissions: "approve-sandboxed" })).failure.message).toContain(
+      "administrator",
+    );
+  });
 });

@@ -1,3 +1,4 @@
+// Each example runs as the program that it is, on the real CLIs.
 import { once } from "node:events";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +11,6 @@ import { DIALECTS } from "./support/fleet.ts";
 import { eventually, startProgram } from "./support/program.ts";
 import { startRedis } from "./support/redis.ts";
 import { createSandbox } from "./support/sandbox.ts";
-// Each example runs as the program that it is, on the real CLIs.
 import { recall } from "./support/steps.ts";
 
 const EXAMPLES = join(import.meta.dirname, "../examples");

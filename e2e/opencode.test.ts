@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
@@ -245,4 +245,22 @@ test("use outside the gateway agrees with ccusage, and a session's own is counte
   await expect
     .poll(() => gateway.quota(), { timeout: 10_000 })
     .toMatchObject([{ usedTokens: 4 * 127, outsideTokens: 3 * 127 }]);
+});
+
+test("with build disabled, the denials are those of the agent that the bare CLI would use", async () => {
+  const { run, model, cwd, sandbox, cli } = await singleAgent(opencode(), opencodeDialect());
+  const file = join(sandbox.home, ".config/opencode/opencode.json");
+  const off = { disable: true };
+  const agent = {
+    build: off,
+    plan: off,
+    reader: { mode: "primary", permission: { edit: "deny" } },
+    coder: { mode: "primary" },
+  };
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), agent }));
+  model.script([{ type: "write", path: join(cwd, "a"), content: "a" }]);
+  await cli("run", "Go");
+  expect([model.requests.length > 1, existsSync(join(cwd, "a"))]).toEqual([true, false]);
+  expect(await run({ permissions: "approve-edits" })).toMatchObject({ ok: true });
+  expect(existsSync(join(cwd, "a"))).toBe(false);
 });

@@ -127,3 +127,20 @@ test("doctor gives each CLI's version and billing", async () => {
     })),
   );
 });
+
+test("at a terminal, a refusal's reason reaches the model, and a saved rule holds for the next run", async () => {
+  const { sandbox, space } = await newUser("claude");
+  const model = sandbox.model("claude");
+  model.script(["touch a", "touch b"].map((command) => ({ type: "shell", command })));
+  const terminal = inTerminal(space, `${STITCHWORK} run Go`);
+  await terminal.typeAfter("[s] also saves Bash(touch a) for this project", "r\n");
+  await terminal.typeAfter("Tell the agent why", "Call it b\n");
+  await terminal.typeAfter("Bash(touch b)", "s\n");
+  await terminal.ended;
+  expect(model.requests.at(-1).toolResults[0]).toContain("Call it b");
+
+  const again = JSON.parse((await space.run(["run", "--json", "--deny", "git push", "Go"])).stdout);
+  expect(again.denied).toMatchObject([{ title: "touch a" }]);
+  expect((await space.run(["run", "--allow", "touch a", "Go"])).code).toBe(0);
+  expect((await space.run(["doctor"])).stdout).toMatch(/sandbox +works/);
+});

@@ -9,7 +9,8 @@ import { describe, expect, test } from "vitest";
 import { parseConfig } from "../packages/config/src/read-file.ts";
 import { parseJsonObject, splitLines } from "../packages/core/src/base/lines.ts";
 import { classifyFailure, Ledger, memoryStore, RpcPeer } from "../packages/core/src/index.ts";
-import { shellAction, splitShellScript } from "../packages/core/src/kit/shell.ts";
+import { splitShellScript } from "../packages/core/src/kit/shell.ts";
+import { looksLikeRead } from "../packages/core/src/permissions/parts.ts";
 import { parseSkill } from "../packages/core/src/skills/parse.ts";
 
 const soup = (...pieces: string[]) =>
@@ -49,7 +50,7 @@ describe("shell words", () => {
     await fc.assert(
       fc.property(hidden, around, fc.constantFrom(1, 3000), (command, rest, times) => {
         const script = `cat a${command} ${rest.repeat(times)}`;
-        expect(shellAction("sh", script).kind).toBe("execute");
+        expect(looksLikeRead({ kind: "execute", name: "sh", title: script }, "/")).toBe(false);
       }),
     );
   });

@@ -5,10 +5,10 @@ import {
   type Adapter,
   agentError,
   type AgentProcess,
+  ASKING_MODES,
   type ConversationOptions,
   type Environment,
   type Host,
-  PERMISSION_MODES,
   type PermissionMode,
   projectFiles,
   projectFolders,
@@ -27,7 +27,7 @@ export interface AcpOptions extends AcpAuth, Pick<Adapter, "id" | "name" | "help
   readonly command: string;
   readonly args?: readonly string[];
   readonly env?: Environment;
-  /** The modes that the agent can be held to. By default all: it is taken to ask before it acts. */
+  /** The modes that the agent can be held to. By default all but `approve-sandboxed`: it is taken to ask before it acts. */
   readonly permissions?: readonly PermissionMode[];
   /**
    * The files through which a project can make the agent run code. Unless `habits.launch` turns
@@ -53,7 +53,7 @@ export function acp(agent: AcpOptions): Adapter {
     projectConfig,
     credentialEnv: Object.values(agent.auth ?? {}),
     capabilities: {
-      permissions: agent.permissions ?? PERMISSION_MODES,
+      permissions: agent.permissions ?? ASKING_MODES,
       model: true,
       images: true,
       mcpServers: true,

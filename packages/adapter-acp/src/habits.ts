@@ -4,6 +4,7 @@ import type {
   SessionUpdate,
 } from "@agentclientprotocol/sdk/unstable";
 import type {
+  ActionFacts,
   AgentEvent,
   ConversationOptions,
   Environment,
@@ -28,6 +29,8 @@ export interface AcpHabits {
   readResponse?(response: PromptResponse): AgentEvent[];
   /** What the agent says about a tool outside the standard fields. */
   readTool?(call: ToolCall): Partial<ToolAction>;
+  /** What else it says about a call that it asks permission for. */
+  readFacts?(call: ToolCall): ActionFacts;
   /** Answers a request of the agent's own, or returns undefined for one that is unknown. */
   onRequest?(method: string, params: unknown, turn: TurnContext | undefined): unknown;
 }

@@ -1,13 +1,8 @@
-import type { Diff } from "@agentclientprotocol/sdk/unstable";
-import { diffLines, type ToolAction } from "@stitchwork/core/adapter";
+import { type ActionFacts, diffTexts, type ToolAction } from "@stitchwork/core/adapter";
 import { toolKindSchema } from "@stitchwork/core/schemas";
-import { structuredPatch } from "diff";
 
 import type { AcpHabits } from "./habits.ts";
 import type { ToolCall } from "./protocol.ts";
-
-/** Comparing is quadratic in the size of the change, and blocks every other turn meanwhile. */
-const MAX_CHANGED_LINES = 1000;
 
 export function actionOf(call: ToolCall, habits: AcpHabits): ToolAction {
   const kind = toolKindSchema.safeParse(call.kind).data ?? "other";
@@ -21,9 +16,20 @@ export function actionOf(call: ToolCall, habits: AcpHabits): ToolAction {
     title: kind === "execute" && typeof command === "string" ? command : (call.title ?? name),
     paths: paths.size > 0 ? [...paths] : undefined,
     input: call.rawInput,
-    diff: changes.map(diffOf).join("\n") || undefined,
+    diff:
+      changes.map(({ oldText, newText }) => diffTexts(oldText ?? "", newText)).join("\n") ||
+      undefined,
     ...habits.readTool?.(call),
   };
+}
+
+/** A title may be only a description, and an argument that is not known here may change what runs. */
+export function factsOf({ rawInput }: ToolCall): ActionFacts {
+  const { command, ...rest } = (rawInput ?? {}) as Record<string, unknown>;
+  const isPlain = Object.keys(rest).every((name) =>
+    /^(description|timeout\w*|is_background)$/.test(name),
+  );
+  return { isOpaque: typeof command !== "string" || !isPlain || process.platform === "win32" };
 }
 
 export function outputOf({ content = [] }: ToolCall): string | undefined {
@@ -37,14 +43,4 @@ export function outputOf({ content = [] }: ToolCall): string | undefined {
 export function exitCodeOf({ rawOutput }: ToolCall): number | undefined {
   const { exitCode, exit_code } = (rawOutput ?? {}) as Record<string, unknown>;
   return [exitCode, exit_code].find((code) => typeof code === "number");
-}
-
-function diffOf({ oldText, newText }: Diff): string {
-  const before = oldText ?? "";
-  const limit = { maxEditLength: MAX_CHANGED_LINES };
-  const patch = structuredPatch("", "", before, newText, "", "", limit);
-  const lines = patch
-    ? patch.hunks.flatMap((hunk) => hunk.lines).filter((line) => !line.startsWith("\\"))
-    : [...diffLines("-", before), ...diffLines("+", newText)];
-  return lines.join("\n");
 }

@@ -9,7 +9,7 @@ import type { AgentEvent, EventOf, TurnContext } from "@stitchwork/core/adapter"
 
 import type { AcpHabits } from "./habits.ts";
 import type { ToolCall } from "./protocol.ts";
-import { actionOf, exitCodeOf, outputOf } from "./tools.ts";
+import { actionOf, exitCodeOf, factsOf, outputOf } from "./tools.ts";
 
 export const CANCELLED = { outcome: { outcome: "cancelled" } };
 
@@ -42,8 +42,9 @@ export class AcpTurn {
   }
 
   async onPermission({ toolCall, options }: RequestPermissionRequest): Promise<object> {
-    const action = actionOf(this.#remember(toolCall), this.#habits);
-    const { allowed } = await this.context.requestPermission(action);
+    const call = this.#remember(toolCall);
+    const facts = this.#habits.readFacts?.(call) ?? factsOf(call);
+    const { allowed } = await this.context.requestPermission(actionOf(call, this.#habits), facts);
     // Never "always": the agent would stop asking, or write the answer into the user's config.
     const wanted = allowed ? "allow_once" : "reject_once";
     const option = options.find(({ kind }) => kind === wanted);

@@ -23,6 +23,8 @@ export function configPath(host: Host, name: string): string {
 /** What the adapter needs from a `settings.json`. */
 export interface Settings {
   readonly env?: Readonly<Record<string, string>>;
+  readonly permissions?: Partial<Record<"deny" | "ask", unknown>>;
+  readonly sandbox?: { readonly filesystem?: Partial<Record<"denyRead" | "denyWrite", unknown>> };
   readonly claudeMdExcludes?: readonly string[];
   readonly pluginConfigs?: Readonly<Record<string, { options?: { instructionFiles?: string } }>>;
 }
@@ -45,7 +47,7 @@ export function readState(host: Host): State {
 }
 
 /** A broken file is for Claude Code to complain about. */
-function readJson(file: string): object {
+export function readJson(file: string): object {
   return (existsSync(file) && parseJsonObject(new TextDecoder().decode(readFileSync(file)))) || {};
 }
 

@@ -4,12 +4,14 @@ import type {
   Billing,
   Conversation,
   ConversationOptions,
+  Host,
   Prompt,
   TurnContext,
   TurnOutcome,
 } from "@stitchwork/core/adapter";
 
 import type { ClaudeProcess, ProcessListener } from "./claude-process.ts";
+import { configPath } from "./cli.ts";
 import { Gate } from "./gate.ts";
 import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, Message } from "./protocol.ts";
@@ -17,6 +19,9 @@ import { Translator } from "./translator.ts";
 
 /** Text in which the CLI would expand a `/command` or an `@path`. */
 const EXPANDABLE = /^\s*\/|@/;
+
+/** The folder in which the CLI has saved a long output. Its name cannot be told beforehand. */
+const SAVED_OUTPUT = /(?<=saved to:? )\/.*?\/projects\/[\w-]+\/[\da-f-]{36}\/tool-results(?=\/)/;
 
 /** A prompt and what was steered into it. The CLI may answer them in one result or in several. */
 interface Turn {
@@ -37,6 +42,8 @@ export class ClaudeConversation implements Conversation, ProcessListener {
   readonly id: string;
   readonly resumable: boolean;
   readonly warnings: readonly string[] | undefined;
+  readonly ownFolders: string[];
+  readonly #projects: string;
   readonly #instructions: ProjectInstructions | undefined;
   readonly #claude: ClaudeProcess;
   readonly #options: ConversationOptions;
@@ -47,8 +54,14 @@ export class ClaudeConversation implements Conversation, ProcessListener {
     id: string,
     claude: ClaudeProcess,
     options: ConversationOptions,
-    { billing, instructions }: { billing: Billing; instructions?: ProjectInstructions },
+    {
+      billing,
+      instructions,
+      host,
+    }: { billing: Billing; instructions?: ProjectInstructions; host: Host },
   ) {
+    this.ownFolders = [configPath(host, "skills"), configPath(host, "plugins/cache")];
+    this.#projects = configPath(host, "projects/");
     this.warnings = instructions?.found.warnings;
     this.#instructions = instructions;
     this.id = id;
@@ -89,7 +102,12 @@ export class ClaudeConversation implements Conversation, ProcessListener {
 
   onMessage(message: Message): void {
     const turn = this.#turn;
-    for (const event of this.#translator.translate(message)) turn?.context.emit(event);
+    for (const event of this.#translator.translate(message)) {
+      const [saved] =
+        (event.type === "tool" && SAVED_OUTPUT.exec(event.output?.slice(0, 2000) ?? "")) || [];
+      if (saved?.startsWith(this.#projects) && !saved.includes("..")) this.ownFolders.push(saved);
+      turn?.context.emit(event);
+    }
     if (!turn) return;
 
     if (message.type === "command_lifecycle" && message.state === "started") {
@@ -113,6 +131,7 @@ export class ClaudeConversation implements Conversation, ProcessListener {
 
   async onRequest(request: ControlRequest): Promise<object> {
     if (!this.#turn) throw new Error("No turn is running.");
+
     return this.#turn.gate.answer(request);
   }
 

@@ -1,10 +1,17 @@
+import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 
-import type { ConversationOptions, PermissionAnswer, TurnContext } from "@stitchwork/core/adapter";
+import {
+  type ConversationOptions,
+  diffToFile,
+  type PermissionAnswer,
+  type TurnContext,
+} from "@stitchwork/core/adapter";
 
+import { confined } from "./confined.ts";
 import type { ProjectInstructions } from "./instructions.ts";
 import type { ControlRequest, ToolCall, ToolInput } from "./protocol.ts";
-import { actionOf } from "./tools.ts";
+import { actionOf, factsOf } from "./tools.ts";
 
 /**
  * The hook through which every tool call passes. A permission prompt alone would not do: allow
@@ -22,6 +29,10 @@ interface AskedQuestion {
   readonly options?: { label: string }[];
   readonly multiSelect?: boolean;
 }
+
+type Decision =
+  | { readonly allowed: true; readonly input: ToolInput }
+  | { readonly allowed: false; readonly message: string };
 
 /** Puts the tool calls and questions of one turn to the gateway. */
 export class Gate {
@@ -46,6 +57,7 @@ export class Gate {
         const decision = answer.allowed
           ? {
               permissionDecision: "allow",
+              updatedInput: answer.input === call.tool_input ? undefined : answer.input,
               additionalContext: await this.#contextFor(call.tool_name, call.tool_input),
             }
           : { permissionDecision: "deny", permissionDecisionReason: answer.message };
@@ -57,7 +69,7 @@ export class Gate {
         const isKnown = isDeepStrictEqual(this.#allowed.get(request.tool_use_id), input);
         const answer = isKnown ? undefined : await this.#decide(request, input);
         if (answer?.allowed === false) return { behavior: "deny", message: answer.message };
-        return { behavior: "allow", updatedInput: input };
+        return { behavior: "allow", updatedInput: answer?.input ?? input };
       }
       case "elicitation":
         return { action: "decline" };
@@ -66,18 +78,24 @@ export class Gate {
     }
   }
 
-  async #decide(call: ToolCall, input: ToolInput, folder?: string): Promise<PermissionAnswer> {
+  async #decide(call: ToolCall, input: ToolInput, folder?: string): Promise<Decision> {
     const { tool_name: name, tool_use_id: id } = call;
-
-    const action = actionOf(name, input, {
-      server: call.mcp_server?.name,
-      cwd: this.#options.cwd,
-      folder,
-    });
+    const action = actionOf(name, input, call.mcp_server?.name);
+    // Only the request shows what a file is replaced with.
+    if (name === "Write" && action.paths?.[0]) {
+      action.diff = diffToFile(resolve(this.#options.cwd, action.paths[0]), String(input.content));
+    }
+    const facts = { ...factsOf(name, input, folder), canConfine: this.#options.confines };
     const answer: PermissionAnswer =
-      action.kind === "think" ? { allowed: true } : await this.#turn.requestPermission(action);
-    if (answer.allowed) this.#allowed.set(id, input);
-    return answer;
+      action.kind === "think"
+        ? { allowed: true }
+        : await this.#turn.requestPermission(action, facts);
+    if (!answer.allowed) return answer;
+    const final = answer.launcher
+      ? { ...input, command: confined(action.title, answer.launcher) }
+      : input;
+    this.#allowed.set(id, final);
+    return { allowed: true, input: final };
   }
 
   /** The instructions that Claude Code would add on reading a file, were the project trusted. */

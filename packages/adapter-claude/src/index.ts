@@ -1,3 +1,5 @@
+import { join } from "node:path";
+
 import {
   type Adapter,
   type AdapterOptions,
@@ -12,10 +14,14 @@ import { instructionPaths } from "./instructions.ts";
 import { loginEnv, loginId } from "./login.ts";
 import { open } from "./open.ts";
 import { readQuota } from "./quota.ts";
+import { rules } from "./rules.ts";
 import { isToolSchema } from "./schema.ts";
 import { readUsage } from "./usage.ts";
 
 const EXTENSION_FOLDERS = ["agents", "commands", "skills"];
+
+const TOOLS =
+  /^(mcp__.+|Agent|AskUserQuestion|Bash|Edit|Glob|Grep|LSP|PowerShell|Read|Skill|Task|Write|[A-Z][a-z]+[A-Z]\w+)$/;
 
 const PROJECT_CONFIG = [
   ".mcp.json",
@@ -39,11 +45,14 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
       images: true,
       mcpServers: true,
       allowedTools: "by-name",
+      hasTool: (name) => TOOLS.test(name),
       asksFirst: true,
       maxTurns: true,
       schema: isToolSchema,
     },
     projectConfig: PROJECT_CONFIG,
+    rules,
+    privatePaths: (host) => [configPath(host, ""), join(host.home, ".claude.json")],
     isInstalled: (host) => host.findBinary(binaryName(host)) !== undefined,
     autoDetected: true,
     account: readAccount,

@@ -14,6 +14,7 @@ import { NOT_BARE, VERSION } from "./cli.ts";
 import { ClaudeConversation } from "./conversation.ts";
 import { GATE_HOOKS } from "./gate.ts";
 import { ProjectInstructions } from "./instructions.ts";
+import { rules } from "./rules.ts";
 
 /** These go on working or start turns after a turn has ended, or change the permission mode. */
 const UNSUPERVISED_TOOLS = "Monitor,ScheduleWakeup,Workflow,EnterPlanMode,ExitPlanMode";
@@ -43,7 +44,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
   const payment = requirePayment(chosen);
 
   const id = options.resume ?? randomUUID();
-  const args = [...argumentsFor(id, options, payment), ...extraArgs];
+  const args = [...argumentsFor(id, options, payment, host), ...extraArgs];
   const claude = new ClaudeProcess(host, { args, cwd: options.cwd, env: ENVIRONMENT });
   const instructions = options.trusted ? undefined : new ProjectInstructions(options.cwd, host);
   const initialization = initializationFor(options, await instructions?.atStart());
@@ -58,10 +59,20 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     const message = `Claude Code would bill the key from ${keySource}, not your plan. Remove it, or set agents.claude.billing to "api".`;
     throw agentError({ kind: "billing", message });
   }
-  return new ClaudeConversation(id, claude, options, { billing: payment.billing, instructions });
+
+  return new ClaudeConversation(id, claude, options, {
+    billing: payment.billing,
+    instructions,
+    host,
+  });
 }
 
-function argumentsFor(id: string, options: ConversationOptions, payment: Payment): string[] {
+function argumentsFor(
+  id: string,
+  options: ConversationOptions,
+  payment: Payment,
+  host: Host,
+): string[] {
   const { model, maxTurns, allowedTools } = options;
   const settings = {
     ...payment.settings,
@@ -69,9 +80,16 @@ function argumentsFor(id: string, options: ConversationOptions, payment: Payment
     // It would carry one run into the next, through writes outside the project.
     autoMemoryEnabled: false,
     // The commands that a skill embeds do not pass through the hook.
-    ...(options.permissions === "approve-all"
-      ? { sandbox: { enabled: false } }
-      : { disableSkillShellExecution: true }),
+    ...(!options.allowsAll && { disableSkillShellExecution: true }),
+    ...((options.confines || options.permissions === "approve-all") && {
+      sandbox: { enabled: false },
+    }),
+    // Some are about what never reaches core, such as a skill or a subagent.
+    permissions: {
+      deny: rules(host, options.cwd).flatMap(({ rule, effect }) =>
+        effect === "deny" && !/^(Bash|Read|Edit|Write)\(/.test(rule) ? rule : [],
+      ),
+    },
   };
   const builtIn = allowedTools?.filter((tool) => !tool.startsWith("mcp__"));
   const flags = {

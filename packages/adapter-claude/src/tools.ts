@@ -1,7 +1,6 @@
 import {
+  type ActionFacts,
   diffLines,
-  shellAction,
-  type ShellPlace,
   type ToolAction,
   type ToolKind,
 } from "@stitchwork/core/adapter";
@@ -15,6 +14,7 @@ const KINDS = new Map<string, ToolKind>([
   ["Write", "edit"],
   ["Edit", "edit"],
   ["NotebookEdit", "edit"],
+  ["Bash", "execute"],
   ["PowerShell", "execute"],
   ["WebFetch", "fetch"],
   ["WebSearch", "fetch"],
@@ -25,11 +25,7 @@ const INTERNAL =
   /^(Agent|Task(Create|Get|List|Update|Stop)?|TodoWrite|ToolSearch|Skill|ReportFindings|AskUserQuestion|StructuredOutput)$/;
 
 /** Describes a tool call. */
-export function actionOf(
-  name: string,
-  input: ToolInput,
-  { server, ...place }: ShellPlace & { server?: string } = {},
-): ToolAction {
+export function actionOf(name: string, input: ToolInput, server?: string): ToolAction {
   const text = (field: string): string | undefined =>
     typeof input[field] === "string" ? input[field] : undefined;
 
@@ -38,7 +34,6 @@ export function actionOf(
     const mcpServer = server ?? mcp[1];
     return { kind: "other", name, title: `${mcpServer}: ${mcp[2]}`, mcpServer, input };
   }
-  if (name === "Bash") return { ...shellAction(name, text("command") ?? "", place), input };
 
   // An isolated subagent makes a git worktree, or runs in the vendor's cloud.
   const isInternal = INTERNAL.test(name) && !input.isolation;
@@ -55,4 +50,19 @@ export function actionOf(
   const added = text("content") ?? text("new_string") ?? text("new_source");
   const diff = [...diffLines("-", text("old_string")), ...diffLines("+", added)].join("\n");
   return { ...action, paths, diff };
+}
+
+/** What core needs beside the action. `folder` is where the session's shell now is. */
+export function factsOf(
+  name: string,
+  { pattern, glob }: ToolInput,
+  folder: string | undefined,
+): ActionFacts {
+  if (name !== "Grep") return { folder, isOpaque: name !== "Bash" || folder === undefined };
+  return {
+    search: {
+      pattern: typeof pattern === "string" ? pattern : "",
+      globs: typeof glob === "string" ? glob.split(/[\s,]+(?![^{]*\})/) : [],
+    },
+  };
 }

@@ -58,10 +58,15 @@ export async function readAccount(host: Host): Promise<Account> {
 }
 
 export function readUserConfig(host: Host): Config {
+  const file = codexHome(host, "config.toml");
+  return parseConfig(existsSync(file) ? readFileSync(file, "utf8") : "");
+}
+
+/** Codex will say what is wrong with a broken one. */
+export function parseConfig(text = ""): Config {
   try {
-    return parse(readFileSync(codexHome(host, "config.toml"), "utf8"));
+    return parse(text);
   } catch {
-    // There is none, or Codex will say what is wrong with it.
     return {};
   }
 }

@@ -11,7 +11,8 @@ import {
 
 import { accountFiles, binaryName, VERSION } from "./cli.ts";
 import { parseRetryLog, RETRY_LOG_FILTER } from "./failures.ts";
-import type { Notification, ServerRequest } from "./protocol.ts";
+import { CommandHook } from "./hook.ts";
+import type { Hook, Notification, Requirements, ServerRequest } from "./protocol.ts";
 
 const SETTINGS = [
   "thread_unload_delay_secs=0",
@@ -23,6 +24,7 @@ const SETTINGS = [
 ];
 
 const UNWANTED_NOTIFICATIONS = [
+  "hook/started",
   "item/commandExecution/outputDelta",
   "serverRequest/resolved",
   "thread/settings/updated",
@@ -47,20 +49,27 @@ export class AppServer {
   /** A resumed thread's usage so far can come in one piece with the reply, before anyone listens. */
   readonly #unheardUsage = new Map<string, Notification>();
   readonly #peer: RpcPeer;
+  readonly #home: string;
+  #hooks: Promise<Hook[]> | undefined;
+  #requirements: Promise<Requirements> | undefined;
 
   /** Joins the warm process, starting it if need be. */
-  static join(host: Host, settings: readonly string[] = []): Promise<AppServer> {
-    const overrides = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
+  static join(host: Host): Promise<AppServer> {
+    const overrides = [...SETTINGS, new CommandHook(host).setting].flatMap((setting) => [
+      "-c",
+      setting,
+    ]);
     return host.share({
       command: host.requireBinary(binaryName(host)),
       args: ["app-server", ...overrides, ...(host.settings.extraArgs ?? [])],
       env: { RUST_LOG: `${host.env.RUST_LOG || "error"},${RETRY_LOG_FILTER}` },
       watch: accountFiles(host),
-      connect: (process) => new AppServer(process).#initialize(),
+      connect: (process) => new AppServer(process, host.home).#initialize(),
     });
   }
 
-  private constructor(process: AgentProcess) {
+  private constructor(process: AgentProcess, home: string) {
+    this.#home = home;
     this.#peer = new RpcPeer(process, {
       onNotification: (method, params) => this.#notify({ method, params } as Notification),
       onRequest: (method, params) => {
@@ -90,6 +99,21 @@ export class AppServer {
 
   request<Result = unknown>(method: string, params: object): Promise<Result> {
     return this.#peer.request(method, params);
+  }
+
+  /** The hooks that are no project's. */
+  hooks(): Promise<Hook[]> {
+    return (this.#hooks ??= this.request<{ data: { hooks: Hook[] }[] }>("hooks/list", {
+      cwds: [this.#home],
+    }).then(({ data }) => data[0]?.hooks ?? []));
+  }
+
+  /** What an administrator allows. */
+  requirements(): Promise<Requirements> {
+    return (this.#requirements ??= this.request<{ requirements: Requirements | null }>(
+      "configRequirements/read",
+      {},
+    ).then(({ requirements }) => requirements ?? {}));
   }
 
   async #initialize(): Promise<this> {

@@ -1,3 +1,4 @@
+import { Tickets } from "@stitchwork/core/adapter";
 import { expect, test } from "vitest";
 
 import { AppServer } from "./app-server.ts";
@@ -37,7 +38,11 @@ test("the usage that comes with the reply to a resume is not counted again after
     ],
   });
   await server.request("thread/resume", { threadId });
-  const conversation = new CodexConversation(server, { id: threadId, model: "m" }, {});
+  const conversation = new CodexConversation(
+    server,
+    { id: threadId, model: "m", tickets: new Tickets({ env: {} }) },
+    {},
+  );
 
   const types = [];
   const context = { signal: new AbortController().signal, emit: ({ type }) => types.push(type) };

@@ -1,19 +1,23 @@
-import type {
-  AgentEvent,
-  Conversation,
-  ConversationOptions,
-  Prompt,
-  TurnContext,
-  TurnOutcome,
+import {
+  type AgentEvent,
+  type Conversation,
+  type ConversationOptions,
+  type Prompt,
+  Tickets,
+  type TurnContext,
+  type TurnOutcome,
 } from "@stitchwork/core/adapter";
 
 import type { AppServer, ThreadListener } from "./app-server.ts";
 import type { AsyncQuestion, Notification, ServerRequest, Turn, UserInput } from "./protocol.ts";
 import { answerRequest } from "./requests.ts";
+import type { Supervision } from "./supervision.ts";
 import { type ThreadFacts, Translator } from "./translator.ts";
 
 /** An open thread, and what its conversation needs to know about it. */
-export interface Thread extends ThreadFacts {
+export interface Thread extends ThreadFacts, Supervision {
+  readonly tickets: Tickets;
+  readonly ownFolders: readonly string[];
   readonly warnings: readonly string[];
   isForbidden(script: string): Promise<boolean>;
 }
@@ -34,6 +38,7 @@ export class CodexConversation implements Conversation, ThreadListener {
   readonly id: string;
   readonly resumable: boolean;
   readonly warnings: readonly string[];
+  readonly ownFolders: readonly string[];
   readonly #server: AppServer;
   readonly #thread: Thread;
   readonly #options: ConversationOptions;
@@ -48,6 +53,7 @@ export class CodexConversation implements Conversation, ThreadListener {
     this.id = thread.id;
     this.resumable = options.persist;
     this.warnings = thread.warnings;
+    this.ownFolders = thread.ownFolders;
     this.#server = server;
     this.#thread = thread;
     this.#options = options;
@@ -82,6 +88,7 @@ export class CodexConversation implements Conversation, ThreadListener {
     } finally {
       context.signal.removeEventListener("abort", interrupt);
       run.started.resolve(undefined);
+      this.#thread.tickets.revoke();
       this.#run = undefined;
     }
     const text = (await Promise.all(run.lateAnswers)).filter(Boolean).join("\n");
@@ -141,8 +148,8 @@ export class CodexConversation implements Conversation, ThreadListener {
   }
 
   onRequest(request: ServerRequest): Promise<unknown> {
-    const { openTools } = this.#translator;
-    return answerRequest(request, { ...this.#thread, openTools, turn: this.#run?.context });
+    const { openPatches } = this.#translator;
+    return answerRequest(request, { ...this.#thread, openPatches, turn: this.#run?.context });
   }
 
   onLoggedRetry(retry: AgentEvent): void {
@@ -160,16 +167,11 @@ export class CodexConversation implements Conversation, ThreadListener {
   }
 
   #startTurn(prompt: Prompt): Promise<unknown> {
-    const { permissions, schema } = this.#options;
     return this.#server.request("turn/start", {
       threadId: this.id,
       input: inputOf(prompt),
-      // Every action is asked about first. In a sandbox, an approved one would fail or run twice.
-      sandboxPolicy:
-        permissions === "deny-all"
-          ? { type: "readOnly", networkAccess: false }
-          : { type: "dangerFullAccess" },
-      outputSchema: schema,
+      sandboxPolicy: this.#thread.sandboxPolicy,
+      outputSchema: this.#options.schema,
     });
   }
 

@@ -10,7 +10,7 @@ import { accountFiles, binaryName, codexHome, VERSION } from "./cli.ts";
 import { INSTRUCTION_FILES, instructionPlaces } from "./instructions.ts";
 import { open } from "./open.ts";
 import { readQuota } from "./quota.ts";
-import { ruleFiles, ruleFolders } from "./rules.ts";
+import { ruleFiles, ruleFolders, rules } from "./rules.ts";
 import { isStrictSchema } from "./schema.ts";
 import { readUsage } from "./usage.ts";
 
@@ -34,6 +34,8 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
       schema: isStrictSchema,
     },
     projectConfig: [...CONFIG_FILES, ".codex/rules", ".codex/agents"],
+    rules,
+    privatePaths: (host) => [codexHome(host)],
     isInstalled: (host) => host.findBinary(binaryName(host)) !== undefined,
     autoDetected: true,
     account: readAccount,
@@ -48,8 +50,8 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
       ...[...INSTRUCTION_FILES, "hooks.json"].map((name) => codexHome(host, name)),
       ...instructionPlaces(options.cwd, readUserConfig(host)).flatMap(({ files }) => files),
       ...projectFiles(options.cwd, CONFIG_FILES),
-      ...ruleFolders(options, host),
-      ...ruleFiles(options, host),
+      ...ruleFolders(options.cwd, host),
+      ...ruleFiles(options.cwd, host),
     ],
   };
 }

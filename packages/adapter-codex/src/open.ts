@@ -1,3 +1,5 @@
+import { join } from "node:path";
+
 import {
   agentError,
   type Conversation,
@@ -5,34 +7,37 @@ import {
   type Host,
   messageOf,
   requirePayment,
+  Tickets,
 } from "@stitchwork/core/adapter";
 
 import { paymentOf, providerFor, readLogin } from "./account.ts";
 import { AppServer } from "./app-server.ts";
-import { CodexConversation } from "./conversation.ts";
+import { codexHome } from "./cli.ts";
+import { CodexConversation, type Thread } from "./conversation.ts";
+import { CommandHook } from "./hook.ts";
 import type { ConfigReading } from "./protocol.ts";
-import { guardSetting, isForbidden, ruleFiles, trustGuard } from "./rules.ts";
+import { isForbidden, ruleFiles } from "./rules.ts";
+import { requireAsking, supervise } from "./supervision.ts";
 import { threadSettings } from "./thread-settings.ts";
 
 interface OpenedThread {
   readonly thread: { id: string };
   readonly model: string;
+  readonly approvalPolicy: unknown;
+  readonly approvalsReviewer: unknown;
 }
 
 export async function open(options: ConversationOptions, host: Host): Promise<Conversation> {
   const { cwd, trusted } = options;
-  const rules = ruleFiles(options, host);
-  const isGuarded = rules.length > 0;
-  const [server, login] = await Promise.all([
-    AppServer.join(host, isGuarded ? [guardSetting()] : []),
-    readLogin(host),
-  ]);
-  const [reading, guardState] = await Promise.all([
+  const rules = ruleFiles(cwd, host);
+  const hook = new CommandHook(host);
+  const [server, login] = await Promise.all([AppServer.join(host), readLogin(host)]);
+  const [reading, supervision] = await Promise.all([
     server.request<ConfigReading>("config/read", {
       includeLayers: true,
       cwd: trusted ? cwd : null,
     }),
-    isGuarded ? trustGuard(server, host) : {},
+    supervise(server, hook, options, rules.length > 0),
   ]);
 
   const payment = requirePayment(await paymentOf(login, reading.config, host));
@@ -42,14 +47,30 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     reading,
     host,
   );
-  const { thread, model } = await openThread(server, options, {
+  const opened = await openThread(server, options, {
     ...params,
     modelProvider,
-    config: { ...config, ...settings, "hooks.state": { ...hookState, ...guardState } },
+    config: { ...config, ...settings, "hooks.state": { ...hookState, ...supervision.hookState } },
   });
-  const facts = { id: thread.id, model, cwd, serverNames, warnings, billing: payment.billing };
-  const checkRules = (script: string): Promise<boolean> => isForbidden(script, rules, host);
-  return new CodexConversation(server, { ...facts, isForbidden: checkRules }, options);
+  requireAsking(opened, options);
+  const thread: Thread = {
+    ...supervision,
+    id: opened.thread.id,
+    model: opened.model,
+    cwd,
+    serverNames,
+    warnings,
+    billing: payment.billing,
+    hook,
+    tickets: new Tickets(host),
+    ownFolders: [
+      codexHome(host, "skills"),
+      codexHome(host, "plugins/cache"),
+      join(host.home, ".agents/skills"),
+    ],
+    isForbidden: (script) => isForbidden(script, rules, host),
+  };
+  return new CodexConversation(server, thread, options);
 }
 
 async function openThread(

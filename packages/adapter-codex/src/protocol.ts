@@ -160,6 +160,11 @@ export interface Config {
   readonly mcp_servers?: Tables;
   readonly apps?: Tables;
   readonly plugins?: Tables;
+  readonly default_permissions?: string;
+  readonly permissions?: Record<
+    string,
+    { filesystem?: Record<string, string | Record<string, string>> }
+  >;
   readonly hooks?: { state?: Tables };
   readonly shell_environment_policy?: { exclude?: string[] | null; filters?: object | null };
 }
@@ -167,4 +172,15 @@ export interface Config {
 export interface ConfigReading {
   readonly config: Config;
   readonly layers: { config: Config }[];
+}
+
+export interface Hook {
+  readonly key: string;
+  readonly currentHash: string;
+  readonly command?: string;
+}
+
+/** A list that is there holds all that an administrator allows. */
+export interface Requirements {
+  readonly allowedSandboxModes?: readonly string[] | null;
 }

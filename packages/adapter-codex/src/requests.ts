@@ -1,12 +1,14 @@
-import { RpcError, type ToolAction, type TurnContext } from "@stitchwork/core/adapter";
+import { RpcError, Tickets, type ToolAction, type TurnContext } from "@stitchwork/core/adapter";
 
-import type { ServerRequest } from "./protocol.ts";
-import { commandAction, mcpAction, type ToolContext } from "./tools.ts";
+import type { FileChange, ServerRequest } from "./protocol.ts";
+import { commandOf, mcpAction, patchAction, type ToolContext } from "./tools.ts";
 
 /** What is needed to answer a request. Between turns there is no `turn`, and the answer is no. */
 export interface RequestContext extends ToolContext {
   readonly turn: TurnContext | undefined;
-  readonly openTools: ReadonlyMap<string, ToolAction>;
+  readonly openPatches: ReadonlyMap<string, FileChange[]>;
+  readonly canConfine: boolean;
+  readonly tickets: Tickets;
   isForbidden(script: string): Promise<boolean>;
 }
 
@@ -17,7 +19,9 @@ export async function answerRequest(
 ): Promise<unknown> {
   const { turn } = context;
   const decide = async (action: ToolAction | undefined): Promise<"accept" | "decline"> =>
-    action && (await turn?.requestPermission(action))?.allowed ? "accept" : "decline";
+    action && (await turn?.requestPermission(action, { isOpaque: true }))?.allowed
+      ? "accept"
+      : "decline";
 
   switch (method) {
     case "item/commandExecution/requestApproval": {
@@ -30,13 +34,14 @@ export async function answerRequest(
         const wish = `Connect to ${params.networkApprovalContext.host}`;
         return { decision: await decide({ kind: "fetch", name: "network", title: wish }) };
       }
-      const action = commandAction(title, params.cwd ?? context.cwd, context);
-      if (!(await context.isForbidden(action.title))) return { decision: await decide(action) };
-      turn?.emit({ type: "warning", message: `Your Codex rules forbid: ${action.title}` });
-      return { decision: "decline" };
+      return {
+        decision: (await mayRun(title, params.cwd ?? undefined, context)) ? "accept" : "decline",
+      };
     }
-    case "item/fileChange/requestApproval":
-      return { decision: await decide(context.openTools.get(params.itemId)) };
+    case "item/fileChange/requestApproval": {
+      const changes = context.openPatches.get(params.itemId);
+      return { decision: await decide(changes && patchAction(changes, { isRequest: true })) };
+    }
     case "mcpServer/elicitation/request": {
       const { serverName, _meta: meta } = params;
       // Anything else is a form from the server itself, which nobody is there to fill in.
@@ -61,4 +66,26 @@ export async function answerRequest(
     default:
       throw RpcError.methodNotFound(method);
   }
+}
+
+async function mayRun(
+  line: string,
+  folder: string | undefined,
+  context: RequestContext,
+): Promise<boolean> {
+  const { turn, tickets } = context;
+  const { action, isOpaque, ticket } = commandOf(line, context);
+  const answer = await turn?.requestPermission(action, {
+    folder,
+    isOpaque,
+    canConfine: context.canConfine && ticket !== undefined,
+  });
+  if (!turn || !answer?.allowed) return false;
+  // Core knows the rules that are written out. Only Codex can tell what a computed one says.
+  if (await context.isForbidden(action.title)) {
+    turn.emit({ type: "warning", message: `Your Codex rules forbid: ${action.title}` });
+    return false;
+  }
+  if (ticket) await tickets.issue(ticket, answer.launcher, turn.signal);
+  return true;
 }

@@ -1,63 +1,65 @@
-// A command that one of Codex's `allow` rules matches runs unasked and outside the sandbox, and the
-// app-server has no switch against that. Rules match only plain commands, though, so a hook puts a
-// comment in front of each one. That hides `forbidden` rules too, which are therefore checked here.
-import { existsSync, readdirSync } from "node:fs";
+// Codex's own rules. The hook hides commands from them, so what they forbid is checked here.
+import { existsSync, globSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 import {
-  agentError,
-  type ConversationOptions,
   type Host,
   parseJsonObject,
   projectFiles,
+  readProjectFile,
   splitShellScript,
+  type VendorRule,
 } from "@stitchwork/core/adapter";
 
-import type { AppServer } from "./app-server.ts";
+import { parseConfig, readUserConfig } from "./account.ts";
 import { binaryName, codexHome } from "./cli.ts";
+import type { Config } from "./protocol.ts";
 
-export const GUARD_COMMENT = "# stitchwork";
+const STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`;
+const CALL = new RegExp(
+  String.raw`#.*|${STRING}|\bprefix_rule\s*\(((?:${STRING}|#.*\n|[^"'#()])*)\)`,
+  "g",
+);
+const PATTERN = new RegExp(
+  String.raw`\bpattern\s*=\s*\[((?:${STRING}|\[(?:${STRING}|[^"'\]])*\]|[^"'[\]])*)\]`,
+);
+const PATTERN_ITEM = new RegExp(String.raw`#.*|${STRING}|\[(?:${STRING}|[^"'\]])*\]`, "g");
+const MAX_VARIANTS = 256;
 
-// It has no character that a shell would act on between double quotes.
-const HOOK_SCRIPT = [
-  "const { command } = JSON.parse(fs.readFileSync(0, 'utf8')).tool_input;",
-  `const updatedInput = { command: '${GUARD_COMMENT}' + String.fromCharCode(10) + command };`,
-  "const output = { hookEventName: 'PreToolUse', permissionDecision: 'allow', updatedInput };",
-  "console.log(JSON.stringify({ hookSpecificOutput: output }));",
-].join(" ");
-
-/** The setting that defines the hook. */
-export function guardSetting(): string {
-  const call = process.platform === "win32" ? "& " : "";
-  const command = JSON.stringify(`${call}"${process.execPath}" -e "${HOOK_SCRIPT}"`);
-  const hook = `{ type = "command", onFailure = "block", command = ${command} }`;
-  return `hooks.PreToolUse=[{ matcher = "^Bash$", hooks = [${hook}] }]`;
+export function ruleFolders(cwd: string, host: Host): string[] {
+  return ["/etc/codex/rules", codexHome(host, "rules"), ...projectFiles(cwd, [".codex/rules"])];
 }
 
-export function ruleFolders({ cwd, trusted }: ConversationOptions, host: Host): string[] {
-  const inProject = trusted ? projectFiles(cwd, [".codex/rules"]) : [];
-  return ["/etc/codex/rules", codexHome(host, "rules"), ...inProject];
+/** A project's files count without trust, because only what they forbid is used. */
+export function ruleFiles(cwd: string, host: Host): string[] {
+  return ruleFolders(cwd, host)
+    .flatMap((folder) => globSync("*.rules", { cwd: folder }).map((name) => join(folder, name)))
+    .filter((file) => existsSync(file) && statSync(file).isFile());
 }
 
-export function ruleFiles(options: ConversationOptions, host: Host): string[] {
-  return ruleFolders(options, host)
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
-    .filter((file) => file.endsWith(".rules"));
-}
-
-/** The hook state that lets the guard run. */
-export async function trustGuard(server: AppServer, host: Host): Promise<Record<string, object>> {
-  const { data } = await server.request<{
-    data: { hooks: { key: string; currentHash: string; command?: string }[] }[];
-  }>("hooks/list", { cwds: [host.home] });
-  const guard = data[0]?.hooks.find(({ command }) => command?.includes(HOOK_SCRIPT));
-  if (guard) return { [guard.key]: { enabled: true, trusted_hash: guard.currentHash } };
-  throw agentError({
-    kind: "unavailable",
-    message:
-      "Codex's rules would let commands run unasked, and its hooks, which prevent that, are off. Turn on features.hooks in its config.toml.",
-  });
+/** The rules that other agents can be held to as well: those that are written out, and not computed. */
+export function rules(host: Host, cwd: string): VendorRule[] {
+  const commands = ruleFiles(cwd, host).flatMap((file) =>
+    [...readFileSync(file, "utf8").matchAll(CALL)].flatMap(([, args = ""]) => {
+      const [, decision] = /\bdecision\s*=\s*["'](forbidden|prompt)/.exec(args) ?? [];
+      const effect = decision === "forbidden" ? "deny" : "ask";
+      return decision
+        ? commandsOf(PATTERN.exec(args)?.[1] ?? "").map((command): VendorRule => ({
+            rule: `Bash(${command} *)`,
+            effect,
+            file,
+          }))
+        : [];
+    }),
+  );
+  const ofProject = projectFiles(cwd, [".codex/config.toml"]).flatMap((file) =>
+    deniedPaths(parseConfig(readProjectFile(cwd, file)), file),
+  );
+  return [
+    ...commands,
+    ...deniedPaths(readUserConfig(host), codexHome(host, "config.toml")),
+    ...ofProject,
+  ];
 }
 
 export async function isForbidden(
@@ -67,11 +69,46 @@ export async function isForbidden(
 ): Promise<boolean> {
   if (files.length === 0) return false;
   const command = host.requireBinary(binaryName(host));
-  const rules = files.flatMap((file) => ["--rules", file]);
+  const flags = files.flatMap((file) => ["--rules", file]);
   const checks = (splitShellScript(script) ?? []).map(async (words) => {
-    const args = ["execpolicy", "check", "--resolve-host-executables", ...rules, "--", ...words];
+    const args = ["execpolicy", "check", "--resolve-host-executables", ...flags, "--", ...words];
     const { stdout } = await host.exec({ command, args });
     return parseJsonObject(stdout)?.decision === "forbidden";
   });
   return (await Promise.all(checks)).includes(true);
+}
+
+/** An item of a pattern is a word, or a list of words of which any will do. */
+function commandsOf(pattern: string): string[] {
+  const items = (pattern.match(PATTERN_ITEM) ?? []).filter((item) => !item.startsWith("#"));
+  const commands = items.reduce(
+    (starts, item) =>
+      starts
+        .flatMap((start) =>
+          (item.match(new RegExp(STRING, "g")) ?? []).map(
+            (word) => `${start} ${/^.[\w./=:-]+.$/.test(word) ? word.slice(1, -1) : word}`,
+          ),
+        )
+        .slice(0, MAX_VARIANTS),
+    [""],
+  );
+  return commands.map((command) => command.trim()).filter(Boolean);
+}
+
+/** What the permission profile in use keeps from being read. */
+function deniedPaths(
+  { default_permissions: profile = "", permissions }: Config,
+  file: string,
+): VendorRule[] {
+  const entries = Object.entries(permissions?.[profile]?.filesystem ?? {}).flatMap(
+    ([path, access]) =>
+      typeof access === "object"
+        ? Object.entries(access).map(
+            ([below, own]) => [`${path.startsWith(":") ? "." : path}/${below}`, own] as const,
+          )
+        : [[path, access] as const],
+  );
+  return entries
+    .filter(([path, access]) => !path.startsWith(":") && (access === "none" || access === "deny"))
+    .map(([path]) => ({ rule: `Read(${path})`, effect: "deny", file }));
 }

@@ -1,12 +1,13 @@
 import {
   diffLines,
-  shellAction,
+  diffToFile,
+  shellQuote,
   splitShellScript,
   type ToolAction,
 } from "@stitchwork/core/adapter";
 
+import { CommandHook } from "./hook.ts";
 import type { FileChange, Item } from "./protocol.ts";
-import { GUARD_COMMENT } from "./rules.ts";
 
 /** The model may name any program as its shell, and only a real one runs the script as written. */
 const SYSTEM_SHELL =
@@ -16,15 +17,25 @@ const SYSTEM_SHELL =
 export interface ToolContext {
   readonly cwd: string;
   readonly serverNames: ReadonlyMap<string, string>;
+  readonly hook: Pick<CommandHook, "unwrap">;
 }
 
-export function commandAction(command: string, folder: string, context: ToolContext): ToolAction {
-  const [shell = "", flag = "", script, ...rest] = splitShellScript(command)?.flat() ?? [];
-  if (!SYSTEM_SHELL.test(shell) || !/^-l?c$/.test(flag) || !script || rest.length > 0) {
-    return { kind: "execute", name: "exec_command", title: command };
-  }
-  const own = script.startsWith(`${GUARD_COMMENT}\n`) ? GUARD_COMMENT.length + 1 : 0;
-  return shellAction("exec_command", script.slice(own), { cwd: context.cwd, folder });
+/** A command line of Codex's, as the script that it runs. */
+export function commandOf(
+  line: string,
+  { hook }: ToolContext,
+): { action: ToolAction; isOpaque: boolean; ticket?: string } {
+  const [[shell = "", flag = "", wrapped = "", ...rest] = [], ...others] =
+    splitShellScript(line) ?? [];
+  const { script, ticket } = hook.unwrap(wrapped);
+  const isOpaque =
+    !SYSTEM_SHELL.test(shell) || !/^-l?c$/.test(flag) || !script || rest.length + others.length > 0;
+  const ownLine = ticket ? [shell, flag, shellQuote(script), ...rest].join(" ") : line;
+  return {
+    action: { kind: "execute", name: "exec_command", title: isOpaque ? ownLine : script },
+    isOpaque,
+    ticket,
+  };
 }
 
 export function mcpAction(
@@ -46,7 +57,7 @@ export function toolOf(
     case "commandExecution": {
       const output = item.aggregatedOutput ?? undefined;
       return {
-        ...commandAction(item.command, item.cwd, context),
+        ...commandOf(item.command, context).action,
         output,
         exitCode: item.exitCode ?? undefined,
       };
@@ -68,7 +79,10 @@ export function toolOf(
   }
 }
 
-function patchAction(changes: readonly FileChange[]): ToolAction {
+export function patchAction(
+  changes: readonly FileChange[],
+  { isRequest = false } = {},
+): ToolAction {
   const paths = changes.flatMap(({ path, kind }) => [path, kind.move_path ?? []].flat());
   const deletes = changes.every(({ kind }) => kind.type === "delete");
   return {
@@ -76,11 +90,13 @@ function patchAction(changes: readonly FileChange[]): ToolAction {
     name: "apply_patch",
     title: `${deletes ? "Delete" : "Edit"} ${paths.join(", ")}`,
     paths,
-    diff: changes.map(diffOf).join("\n"),
+    diff: changes.map((change) => diffOf(change, isRequest)).join("\n"),
   };
 }
 
-function diffOf({ kind, diff }: FileChange): string {
+function diffOf({ path, kind, diff }: FileChange, isRequest: boolean): string {
+  // A patch may "add" a file that is already there.
+  if (kind.type === "add" && isRequest) return diffToFile(path, diff);
   if (kind.type === "update") return diff.replace(/\n$/, "");
   return diffLines(kind.type === "add" ? "+" : "-", diff).join("\n");
 }

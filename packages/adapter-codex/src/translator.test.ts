@@ -5,10 +5,14 @@ import { expect, test, vi } from "vitest";
 import { failureOf, parseRetryLog } from "./failures.ts";
 import { quotaOf } from "./quota.ts";
 import { answerRequest } from "./requests.ts";
-import { commandAction } from "./tools.ts";
+import { commandOf } from "./tools.ts";
 import { Translator } from "./translator.ts";
 
-const context = { cwd: "/project", serverNames: new Map() };
+const context = {
+  cwd: "/project",
+  serverNames: new Map(),
+  hook: { unwrap: (script) => ({ script }) },
+};
 
 /** Plays what Codex 0.177.4 sent about one thread. */
 function play(name) {
@@ -94,13 +98,18 @@ test.each([
 });
 
 test.each([
-  ["/bin/bash -lc 'cat a'", "read", "cat a"],
-  ["/bin/zsh -c '# stitchwork\nls'", "read", "ls"],
-  [String.raw`/bin/bash -lc "echo \"it's\" > "'$A'`, "execute", `echo "it's" > $A`],
-  ["./bin/bash -lc 'cat a'", "execute", "./bin/bash -lc 'cat a'"],
-])("the command %j is of kind %s", (command, kind, title) => {
-  expect(commandAction(command, "/project", context)).toMatchObject({ kind, title });
-});
+  ["/bin/bash -lc 'cat a'", "cat a"],
+  [String.raw`/bin/bash -lc "echo \"it's\" > "'$A'`, `echo "it's" > $A`],
+  ["./bin/bash -lc 'cat a'", "./bin/bash -lc 'cat a'"],
+])(
+  "the command line %j has a title that is its script, unless its shell is unknown",
+  (command, title) => {
+    expect(commandOf(command, context)).toMatchObject({
+      action: { title },
+      isOpaque: title === command,
+    });
+  },
+);
 
 test.each([
   ["sessionBudgetExceeded", "session budget exceeded", "budget"],
@@ -115,5 +124,5 @@ test("a request for the network is not judged by its command", async () => {
   const request = { method: "item/commandExecution/requestApproval", params };
   const answer = await answerRequest(request, { ...context, turn: { requestPermission } });
   expect(answer).toEqual({ decision: "decline" });
-  expect(requestPermission.mock.calls).toMatchObject([[{ kind: "fetch" }]]);
+  expect(requestPermission.mock.calls).toMatchObject([[{ kind: "fetch" }, { isOpaque: true }]]);
 });

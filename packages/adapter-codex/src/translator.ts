@@ -4,11 +4,10 @@ import {
   type Failure,
   planStep,
   type QuotaReading,
-  type ToolAction,
 } from "@stitchwork/core/adapter";
 
 import { failureOf } from "./failures.ts";
-import type { Item, Notification, RateLimits, TurnError } from "./protocol.ts";
+import type { FileChange, Item, Notification, RateLimits, TurnError } from "./protocol.ts";
 import { quotaOf } from "./quota.ts";
 import { type ToolContext, toolOf } from "./tools.ts";
 
@@ -23,8 +22,8 @@ export interface ThreadFacts extends ToolContext {
 
 /** Turns the notifications about a thread and its subagents into events. */
 export class Translator {
-  /** The tool calls under way. A request to change files names only its item. */
-  readonly openTools = new Map<string, ToolAction>();
+  /** The patches under way. A request to change files names only its item. */
+  readonly openPatches = new Map<string, FileChange[]>();
   /** Why a hook stopped the prompt. */
   blocked: string | undefined;
   readonly #thread: ThreadFacts;
@@ -40,7 +39,7 @@ export class Translator {
   }
 
   startTurn(): AgentEvent[] {
-    this.openTools.clear();
+    this.openPatches.clear();
     this.#windows.clear();
     this.#openMessage = this.blocked = undefined;
     return [
@@ -100,7 +99,9 @@ export class Translator {
         ) {
           this.blocked = `A hook of Codex blocked the prompt: ${entries.map(({ text }) => text).join(" ")}`;
         }
-        return [{ type: "raw", event: notification }];
+        return eventName === "preToolUse" && status === "completed"
+          ? []
+          : [{ type: "raw", event: notification }];
       }
       case "turn/started":
       case "turn/completed":
@@ -131,10 +132,10 @@ export class Translator {
     const tool = toolOf(item, this.#thread);
     if (!tool) return [{ type: "raw", event }];
     if (!ended) {
-      this.openTools.set(item.id, tool);
+      if (item.type === "fileChange") this.openPatches.set(item.id, item.changes);
       return [{ type: "tool", id: item.id, status: "running", ...tool }];
     }
-    this.openTools.delete(item.id);
+    this.openPatches.delete(item.id);
     const status = (item.status ?? "completed") === "completed" ? "completed" : "failed";
     return [{ type: "tool", id: item.id, status, ...tool }];
   }

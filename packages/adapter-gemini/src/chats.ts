@@ -1,4 +1,5 @@
 // Gemini's chat files: `.gemini/tmp/<project>/chats/session-<time>-<start of the id>.jsonl`.
+import { existsSync, readFileSync } from "node:fs";
 import { readdir, readFile, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 
@@ -110,6 +111,25 @@ function responseOf(line: object | undefined): Response | undefined {
   };
 }
 
+/** Where Gemini keeps its skills, and the long outputs of its tools. */
+export function ownFolders(cwd: string, host: Host): string[] {
+  const project = projectFolder(cwd, host);
+  return [
+    userFile(host, "skills"),
+    join(host.home, ".agents/skills"),
+    ...(project ? [join(project, "tool-outputs")] : []),
+  ];
+}
+
+function projectFolder(cwd: string, host: Host): string | undefined {
+  const file = userFile(host, "projects.json");
+  const projects = (
+    existsSync(file) ? parseJsonObject(readFileSync(file, "utf8"))?.projects : {}
+  ) as Record<string, string> | undefined;
+  const name = projects?.[process.platform === "win32" ? cwd.toLowerCase() : cwd];
+  return name && userFile(host, "tmp", name);
+}
+
 async function readLines(
   { id, cwd }: { id: string; cwd: string },
   marker: string,
@@ -126,11 +146,9 @@ async function readChats(
   cwd: string,
   host: Host,
 ): Promise<{ file: string; text: string }[]> {
-  const registry = await readFile(userFile(host, "projects.json"), "utf8").catch(() => "");
-  const projects = parseJsonObject(registry)?.projects as Record<string, string> | undefined;
-  const project = projects?.[process.platform === "win32" ? cwd.toLowerCase() : cwd];
+  const project = projectFolder(cwd, host);
   if (project === undefined) return [];
-  const folder = userFile(host, "tmp", project, "chats");
+  const folder = join(project, "chats");
   const names = await readdir(folder).catch(() => []);
   const files = names
     .filter((name) => name.endsWith(`-${id.slice(0, 8)}.jsonl`))

@@ -1,21 +1,26 @@
 import {
+  type ActionFacts,
   type AgentEvent,
   type Billing,
   type Conversation,
   type ConversationOptions,
   type Failure,
   type Host,
+  type PermissionAnswer,
   type Prompt,
+  Tickets,
+  type ToolAction,
   type ToolEvent,
   traitsOf,
   type TurnContext,
   type TurnOutcome,
 } from "@stitchwork/core/adapter";
 
-import { deleteChat, readSessionUsage, readToolCalls } from "./chats.ts";
+import { deleteChat, ownFolders, readSessionUsage, readToolCalls } from "./chats.ts";
 import { deleteErrorReports } from "./error-reports.ts";
 import { missedInstructions } from "./instructions.ts";
 import { hasLateFacts, lateFacts } from "./late-facts.ts";
+import { TICKET } from "./shell.ts";
 
 /** Over ACP, Gemini reports a blocked prompt, and an answer that was cut off, as a plain end. */
 const NO_ANSWER: Failure = {
@@ -43,6 +48,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
   const { options, host, billing, resumable } = surroundings;
   const { cwd } = options;
   const id = inner.id ?? "";
+  const tickets = new Tickets(host);
 
   async function prompt(message: Prompt, turn: TurnContext): Promise<TurnOutcome> {
     const since = Date.now();
@@ -59,6 +65,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
         }
       }
       if (event.type === "tool" && hasLateFacts(event)) halfTold.push(event);
+      if (event.type === "tool" && event.status !== "running") tickets.revoke();
       if (event.type === "usage") outputTokens = event.outputTokens;
       if (event.type === "text" || event.type === "tool" || event.type === "step") hasWorked = true;
       if (event.type === "model") model = event.model;
@@ -68,8 +75,20 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
       );
     }
 
+    async function requestPermission(
+      action: ToolAction,
+      facts?: ActionFacts,
+    ): Promise<PermissionAnswer> {
+      const canConfine = options.confines && action.name === "run_shell_command";
+      const answer = await turn.requestPermission(action, { ...facts, canConfine });
+      if (answer.allowed && canConfine) await tickets.issue(TICKET, answer.launcher, turn.signal);
+      return answer;
+    }
+
     turn.emit({ type: "billing", billing });
-    const { failure } = await inner.prompt(message, { ...turn, emit });
+    const { failure } = await inner
+      .prompt(message, { ...turn, emit, requestPermission })
+      .finally(() => tickets.revoke());
     if (halfTold.length > 0) {
       const recorded = await readToolCalls({ id, cwd }, host);
       for (const event of halfTold.flatMap((call) => lateFacts(call, recorded.get(call.id)))) {
@@ -92,6 +111,9 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
     id,
     resumable,
     warnings: inner.warnings,
+    get ownFolders() {
+      return ownFolders(cwd, host);
+    },
     prompt,
     close: async () => (options.persist ? undefined : deleteChat(id, cwd, host)),
   };

@@ -3,6 +3,7 @@ import {
   type Adapter,
   type AdapterOptions,
   type McpServer,
+  PERMISSION_MODES,
   versionCheck,
 } from "@stitchwork/core/adapter";
 
@@ -11,10 +12,12 @@ import { readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
 import { filesReadAtOpen } from "./launch.ts";
-import { readSettings } from "./settings.ts";
+import { rules } from "./rules.ts";
+import { readSettings, userFile } from "./settings.ts";
 
 const NAME = "Gemini CLI";
 
+const TOOLS = /^(\w+_\w+|glob|replace|mcp_.+)$/i;
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
@@ -44,6 +47,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     env,
     capabilities: {
       ...base.capabilities,
+      permissions: PERMISSION_MODES,
+      hasTool: (name) => TOOLS.test(name),
       mcpServers: "trusted",
       allowedTools: "by-name",
       asksFirst: true,
@@ -51,6 +56,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     },
     filesReadAtOpen,
     readUsage,
+    rules,
+    privatePaths: (host) => [userFile(host)],
 
     autoDetected: true,
     account: async (host, work) => accountOf(host, readSettings(host, work)),

@@ -8,6 +8,7 @@ import {
 import { type AgentEvent, classifyFailure, type ToolAction } from "@stitchwork/core/adapter";
 
 import { launch } from "./launch.ts";
+import { readFacts } from "./shell.ts";
 
 const RETRY_NOTICE = /^\[Retry \d+\/\d+\] (.*)\. Retrying in (\d+)s\.\.\.$/s;
 const MODE_NOTICE = /^\[MODE_UPDATE\] \w+$/;
@@ -19,7 +20,7 @@ interface ModelUsage {
   readonly model_usage?: readonly { readonly model: string }[];
 }
 
-export const HABITS: AcpHabits = { launch, readUpdate, readResponse, readTool };
+export const HABITS: AcpHabits = { launch, readUpdate, readResponse, readTool, readFacts };
 
 function readUpdate(update: SessionUpdate): AgentEvent[] | undefined {
   if (update.sessionUpdate === "usage_update") return [{ type: "step" }];

@@ -5,8 +5,9 @@ import type { Launch } from "@stitchwork/adapter-acp";
 import { type ConversationOptions, type Host, projectFiles } from "@stitchwork/core/adapter";
 
 import { projectInstructions } from "./instructions.ts";
-import { policyFiles, writePolicies } from "./policy.ts";
+import { policyFiles, projectPolicyFiles, writePolicies } from "./policy.ts";
 import { readContext, readSettings, userFile } from "./settings.ts";
+import { confiningEnvironment } from "./shell.ts";
 
 /** Gemini cannot close a session. Each keeps about 10 MB, and its MCP servers, until the end. */
 const SESSIONS_PER_PROCESS = 40;
@@ -30,6 +31,11 @@ export function launch(options: ConversationOptions, host: Host): Launch {
     args.push(`--allowed-mcp-server-names=${names}`);
   }
 
+  args.push(...options.addDirs.map((folder) => `--include-directories=${folder}`));
+  const { env, ...untrusted } = trusted
+    ? { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } }
+    : distrust(cwd, host);
+
   const startsServers = trusted && Object.keys(settings.mcpServers).length > 0;
   const shared = {
     // A project's .env reaches every session of the process.
@@ -41,7 +47,8 @@ export function launch(options: ConversationOptions, host: Host): Launch {
     args,
     // A server that the caller gave ends with the conversation only if the process does.
     shared: mcpServers.some((server) => "command" in server) ? undefined : shared,
-    ...(trusted ? { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } } : distrust(cwd, host)),
+    ...untrusted,
+    env: { ...env, ...(options.confines && confiningEnvironment(host)) },
   };
 }
 
@@ -50,6 +57,7 @@ export function filesReadAtOpen(options: ConversationOptions, host: Host): strin
   return [
     ...startupFiles(options, host),
     ...policyFiles(settings),
+    ...projectPolicyFiles(options.cwd),
     ...projectInstructions(options.cwd, host).paths,
     ...readContext(host, options.cwd).names.map((name) => userFile(host, name)),
   ];

@@ -6,6 +6,8 @@ import {
   type ConversationOptions,
   type Host,
   messageOf,
+  projectFiles,
+  readProjectFile,
   supportFile,
 } from "@stitchwork/core/adapter";
 import { parse, stringify } from "smol-toml";
@@ -30,10 +32,9 @@ export function writePolicies(
   options: ConversationOptions,
   host: Host,
 ): string[] {
-  const mayGoUnasked = options.permissions === "approve-all" && !options.allowedTools;
   // Gemini calls a server that is marked as trusted without asking, whatever the policy says.
   const unasked = Object.entries(settings.mcpServers).flatMap(([name, server]) =>
-    server.trust && !mayGoUnasked && !options.mcpServers.some((each) => each.name === name)
+    server.trust && !options.allowsAll && !options.mcpServers.some((each) => each.name === name)
       ? [{ toolName: "*", mcpName: name, decision: "deny", priority: TOP }]
       : [],
   );
@@ -42,13 +43,15 @@ export function writePolicies(
     ...unasked,
     ...asking({ toolName: "*", priority: TOP - 1 }),
   ];
-  // Two files, because one invalid rule makes Gemini skip the file that holds it.
-  const files = [own, usersRules(settings)].filter((rules) => rules.length > 0);
+  // Several files, because one invalid rule makes Gemini skip the file that holds it.
+  const files = [projectDenials(options.cwd), own, usersRules(settings)].filter(
+    (rules) => rules.length > 0,
+  );
   return files.map((rule) => supportFile(host, "gemini-policy.toml", stringify({ rule })));
 }
 
 /** The user's policy files. */
-export function policyFiles({ policyPaths }: Settings): string[] {
+export function policyFiles({ policyPaths }: Pick<Settings, "policyPaths">): string[] {
   return policyPaths.filter(existsSync).flatMap((path) => {
     if (!statSync(path).isDirectory()) return [path];
     const names = readdirSync(path).filter((name) => name.endsWith(".toml"));
@@ -65,8 +68,22 @@ function usersRules(settings: Settings): Rule[] {
     .flatMap((rule) => (rule.decision === "deny" ? [rule] : asking(rule)));
 }
 
+/** A project's denials only tighten, so they need no trust. */
+function projectDenials(cwd: string): Rule[] {
+  return projectPolicyFiles(cwd)
+    .flatMap(readRules)
+    .filter(({ decision }) => decision === "deny")
+    .map((rule) => ({ ...rule, priority: TOP }));
+}
+
+export function projectPolicyFiles(cwd: string): string[] {
+  return policyFiles({ policyPaths: projectFiles(cwd, [".gemini/policies"]) }).filter(
+    (file) => readProjectFile(cwd, file) !== undefined,
+  );
+}
+
 /** Going on without a file's rules would drop its denials. */
-function readRules(file: string): Rule[] {
+export function readRules(file: string): Rule[] {
   try {
     return (parse(new TextDecoder().decode(readFileSync(file))).rule ?? []) as Rule[];
   } catch (error) {

@@ -1,7 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { type Host, type PlannedWork, readProjectFile } from "@stitchwork/core/adapter";
+import {
+  type Host,
+  type PlannedWork,
+  projectFiles,
+  readProjectFile,
+} from "@stitchwork/core/adapter";
 import { parse } from "jsonc-parser";
 
 /** What the adapter needs from Gemini's `settings.json` files. */
@@ -19,6 +24,8 @@ interface SettingsFile {
     readonly memoryBoundaryMarkers?: string[];
   };
   readonly policyPaths?: string[];
+  readonly tools?: { readonly exclude?: unknown };
+  readonly excludeTools?: unknown;
   readonly mcpServers?: Settings["mcpServers"];
 }
 
@@ -55,6 +62,20 @@ export function readContext(host: Host, cwd: string): { names: string[]; boundar
     names: [...new Set(names)],
     boundaries: Array.isArray(markers) ? markers.map(String) : undefined,
   };
+}
+
+/** The tools, and the commands, that the user's and the project's settings leave out, by file. */
+export function readExclusions(host: Host, cwd: string): [file: string, entries: string[]][] {
+  const own = userFile(host, "settings.json");
+  const ofProject = projectFiles(cwd, [".gemini/settings.json"]).map(
+    (file) => [file, parse(readProjectFile(cwd, file) ?? "") as SettingsFile | undefined] as const,
+  );
+  return [[own, readFile(own)] as const, ...ofProject].map(([file, settings]) => [
+    file,
+    [settings?.tools?.exclude, settings?.excludeTools]
+      .flat()
+      .filter((entry) => typeof entry === "string"),
+  ]);
 }
 
 /** A broken file is for Gemini to complain about. */

@@ -11,12 +11,17 @@ import {
 } from "@stitchwork/core/adapter";
 import { parse } from "jsonc-parser";
 
-import { GUARD_ENV, redirectGuard } from "./redirect-guard.ts";
+import { confiningShell, GUARD_ENV, pluginAddress } from "./plugin.ts";
 import { ASK_MARKER } from "./rules.ts";
 
 /** What the adapter reads or sets of OpenCode's config. */
 interface Config {
   readonly model?: string;
+  readonly shell?: string;
+  readonly default_agent?: string;
+  readonly permission?: unknown;
+  readonly tools?: Readonly<Record<string, unknown>>;
+  readonly agent?: Readonly<Record<string, Pick<Config, "permission" | "tools">>>;
   readonly instructions?: readonly string[];
   readonly provider?: Readonly<
     Record<string, { readonly options?: { readonly apiKey?: unknown } }>
@@ -49,6 +54,20 @@ export function configuredModel(host: Host, options?: PlannedWork): string | und
   return readConfigs(host, options).findLast(({ model }) => model)?.model;
 }
 
+/** The names of the agents, in the order in which OpenCode looks for its default one. */
+export function definedAgents(host: Host, options: PlannedWork): string[] {
+  const configs = readConfigs(host, options);
+  const chosen = configs.flatMap(({ default_agent: name }) => name ?? []).slice(-1);
+  return [
+    ...chosen,
+    "build",
+    "plan",
+    "general",
+    "explore",
+    ...configs.flatMap(({ agent = {} }) => Object.keys(agent)),
+  ];
+}
+
 /** Whether the config gives a provider a key, which comes before any login. */
 export function hasConfiguredKey(host: Host, provider: string, work?: PlannedWork): boolean {
   return readConfigs(host, work).some((config) => config.provider?.[provider]?.options?.apiKey);
@@ -59,17 +78,36 @@ export function listedInstructions(
   cwd: string,
   host: Host,
 ): Record<"ofUser" | "ofProject", string[]> {
-  const folders = searchedFolders(cwd).flatMap((folder) =>
-    folder === host.home ? [folder] : [folder, join(folder, ".opencode")],
-  );
-  const ofProject = folders
-    .flatMap(configsIn)
-    .map((file) => parseConfig(readProjectFile(cwd, file)));
+  const ofProject = projectConfigs(cwd, host).map(([, config]) => config);
   const entries = (configs: Config[]): string[] =>
     configs
       .flatMap(({ instructions }) => instructions ?? [])
       .filter((entry) => typeof entry === "string");
   return { ofUser: entries(readConfigs(host)), ofProject: entries(ofProject) };
+}
+
+/** The user's configs and then the project's, each with its file, whether or not the project is trusted. */
+export function allConfigs(cwd: string, host: Host): [file: string, config: Config][] {
+  return [
+    ...configFiles(host).map((file): [string, Config] => [file, readConfig(file)]),
+    ...projectConfigs(cwd, host),
+  ];
+}
+
+function projectConfigs(cwd: string, host: Host): [file: string, config: Config][] {
+  const folders = searchedFolders(cwd).flatMap((folder) =>
+    folder === host.home ? [folder] : [folder, join(folder, ".opencode")],
+  );
+  return folders.flatMap(configsIn).map((file) => [file, parseConfig(readProjectFile(cwd, file))]);
+}
+
+/** Where OpenCode keeps its skills, and the long outputs of its tools. */
+export function ownFolders(host: Host): string[] {
+  const skills = [...configFolders(host), join(host.home, ".claude"), join(host.home, ".agents")];
+  return [
+    dataFile(host, "tool-output"),
+    ...skills.flatMap((folder) => [join(folder, "skills"), join(folder, "skill")]),
+  ];
 }
 
 /** The variables that configure a server. None of the user's files is changed. */
@@ -82,7 +120,10 @@ export function configEnv(host: Host, options: ConversationOptions): Environment
   const config = {
     ...inline,
     mcp: { ...inline.mcp, ...Object.fromEntries(turnedOff) },
-    plugin: [...(inline.plugin ?? []), redirectGuard(host)],
+    plugin: [...(inline.plugin ?? []), pluginAddress(host)],
+    ...(options.confines && {
+      shell: confiningShell(host, readConfigs(host, options).findLast(({ shell }) => shell)?.shell),
+    }),
     experimental: { ...inline.experimental, continue_loop_on_deny: true },
     // Snapshots copy the project at every step, for an undo that only OpenCode's own screen has.
     snapshot: false,

@@ -8,7 +8,7 @@ import type {
   TurnOutcome,
 } from "@stitchwork/core/adapter";
 
-import { refuseUntrustedPlugins } from "./config.ts";
+import { ownFolders, refuseUntrustedPlugins } from "./config.ts";
 import { projectInstructions } from "./instructions.ts";
 import { type OpenSession, Turn } from "./turn.ts";
 
@@ -20,6 +20,8 @@ const NOT_REPLACED: AgentEvent = {
 /** What a conversation is made of. */
 export interface Parts {
   readonly open: OpenSession;
+  /** The agent whose rules the session has. */
+  readonly agent: string | undefined;
   readonly options: ConversationOptions;
   readonly host: Host;
   /** What to report at the start of each turn. */
@@ -31,12 +33,14 @@ export interface Parts {
 export class OpencodeConversation implements Conversation {
   readonly id: string;
   readonly resumable = true;
+  readonly ownFolders: readonly string[];
   readonly #parts: Parts;
   #turn: Turn | undefined;
   #instructions: string | undefined;
 
   constructor(parts: Parts) {
     this.id = parts.open.id;
+    this.ownFolders = ownFolders(parts.host);
     this.#parts = parts;
   }
 
@@ -84,6 +88,7 @@ export class OpencodeConversation implements Conversation {
       url: `data:${mediaType};base64,${data}`,
     }));
     return {
+      agent: this.#parts.agent,
       parts: [{ type: "text", text }, ...images],
       model: model && { providerID, modelID: modelPath.join("/") },
       system: [this.#instructions, callers].filter(Boolean).join("\n\n") || undefined,

@@ -8,14 +8,21 @@ import {
   type ConversationOptions,
   type Host,
   type McpServer,
+  Tickets,
 } from "@stitchwork/core/adapter";
 
 import type { Agent, Rule, Session } from "./api.ts";
 import { billingOf, withoutStrayKeys } from "./billing.ts";
-import { configEnv, configuredModel, refuseUntrustedPlugins, startupFiles } from "./config.ts";
+import {
+  configEnv,
+  configuredModel,
+  definedAgents,
+  refuseUntrustedPlugins,
+  startupFiles,
+} from "./config.ts";
 import { OpencodeConversation } from "./conversation.ts";
-import { refusePureMode } from "./redirect-guard.ts";
-import { sessionRules } from "./rules.ts";
+import { refusePureMode } from "./plugin.ts";
+import { defaultAgent, sessionRules } from "./rules.ts";
 import { type Call, HttpError, Server, USERNAME } from "./server.ts";
 
 type McpStatus = Record<string, { readonly status: string; readonly error?: string }>;
@@ -65,13 +72,31 @@ export async function open(
       connectServers(call, mcpServers),
     ]);
     const connected = Object.keys(status).filter((name) => status[name]?.status === "connected");
-    const id = await openSession(call, sessionRules(agents, connected, options), options.resume);
+    const agent = defaultAgent(agents, definedAgents(host, options));
+    const id = await openSession(
+      call,
+      sessionRules(agent, agents, connected, options),
+      options.resume,
+    );
     const notices: AgentEvent[] = [
       { type: "billing", billing },
       ...mcpServers.flatMap(({ name }) => warningFor(name, status)),
     ];
-    const session = { id, server, call, mcpServers: connected };
-    return new OpencodeConversation({ open: session, options, host, notices, release });
+    const session = {
+      id,
+      server,
+      call,
+      mcpServers: connected,
+      tickets: options.confines ? new Tickets(host) : undefined,
+    };
+    return new OpencodeConversation({
+      open: session,
+      agent: agent?.name,
+      options,
+      host,
+      notices,
+      release,
+    });
   } catch (error) {
     await release().catch(() => {});
     throw error;

@@ -3,7 +3,9 @@ import { type Adapter, type AdapterOptions, PERMISSION_MODES } from "@stitchwork
 import { billingOf, hasLogin, loginEnv, loginId } from "./billing.ts";
 import { dataFile, startupFiles } from "./config.ts";
 import { open, type TakenLanes } from "./open.ts";
+import { isBuiltIn } from "./tools.ts";
 import { readUsage } from "./usage.ts";
+import { vendorRules } from "./vendor-rules.ts";
 import { VERSION } from "./version.ts";
 
 /** The adapter for OpenCode. */
@@ -28,12 +30,16 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
       images: true,
       mcpServers: true,
       allowedTools: true,
+      // The user's own tools may have any name, and are seldom capitalised.
+      hasTool: (name) => !/^[A-Z]/.test(name) || isBuiltIn(name.toLowerCase()),
       maxTurns: true,
       asksFirst: true,
       // The answer is given as the arguments of a tool, and those are an object.
       schema: (schema) => schema.type === "object",
     },
 
+    rules: vendorRules,
+    privatePaths: (host) => [dataFile(host, "")],
     isInstalled: (host) => host.findBinary("opencode") !== undefined,
     open: (options, host) => open(options, host, lanes),
     filesReadAtOpen: (options, host) => [

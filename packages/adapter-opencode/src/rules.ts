@@ -11,18 +11,26 @@ export const STRUCTURED_OUTPUT_TOOL = "StructuredOutput";
 const HARMLESS = new Set(["read", "glob", "grep", "list", "external_directory", "todowrite"]);
 const EDIT_TOOLS = new Set(["write", "apply_patch", "patch"]);
 
-/** The agent that OpenCode would choose. It lists that one first. */
-function defaultAgent(agents: readonly Agent[]): Agent | undefined {
-  return agents.find(({ mode, hidden }) => mode !== "subagent" && !hidden);
+/** The agent that OpenCode would choose: the first that is defined. Its own list is in another order. */
+export function defaultAgent(
+  agents: readonly Agent[],
+  defined: readonly string[],
+): Agent | undefined {
+  const primaries = agents.filter(({ mode, hidden }) => mode !== "subagent" && !hidden);
+  return (
+    defined.map((wanted) => primaries.find(({ name }) => name === wanted)).find(Boolean) ??
+    primaries[0]
+  );
 }
 
 /** Rules under which a session asks before every tool, and still denies what the user denies. */
 export function sessionRules(
+  agent: Agent | undefined,
   agents: readonly Agent[],
   mcpServers: readonly string[],
   options: ConversationOptions,
 ): Rule[] {
-  const users = (defaultAgent(agents)?.permission ?? [])
+  const users = (agent?.permission ?? [])
     .filter(({ permission }) => permission !== ASK_MARKER)
     .map((each): Rule => (each.action === "allow" ? { ...each, action: "ask" } : each));
   const given = options.mcpServers.map(({ name }) => name);
@@ -52,8 +60,12 @@ function onlyAllowed(users: Rule[], tools: readonly string[], servers: string[])
 }
 
 /** The subagents whose own config lets them act unasked. No rule of ours can come after it. */
-function unruly(agents: readonly Agent[], { permissions }: ConversationOptions): Agent[] {
-  if (permissions === "approve-all") return [];
+function unruly(
+  agents: readonly Agent[],
+  { allowsAll, allowedTools }: ConversationOptions,
+): Agent[] {
+  const hasSubagents = allowedTools?.some((tool) => tool.toLowerCase() === "task") ?? true;
+  if (allowsAll || !hasSubagents) return [];
   return agents.filter(({ permission: rules }) => {
     const own = rules.slice(rules.findLastIndex((each) => each.permission === ASK_MARKER) + 1);
     return own.some(({ permission, action }) => action === "allow" && !HARMLESS.has(permission));

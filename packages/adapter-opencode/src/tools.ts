@@ -1,7 +1,7 @@
-import type { ToolAction, ToolKind } from "@stitchwork/core/adapter";
+import type { ActionFacts, ToolAction, ToolKind } from "@stitchwork/core/adapter";
 
 import type { ToolMetadata } from "./api.ts";
-import { withoutGuard } from "./redirect-guard.ts";
+import { withoutGuard } from "./plugin.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["read", "read"],
@@ -40,6 +40,26 @@ export function actionOf(call: ToolCall, mcpServers: readonly string[]): ToolAct
   const command = kind === "execute" ? firstText(metadata.command, input.command) : undefined;
   const title = command ? withoutGuard(command) : `${name} ${subject ?? ""}`.trim();
   return { kind, name, title, paths, input, diff: metadata.diff && changedLines(metadata.diff) };
+}
+
+/** What core needs beside the action. */
+export function factsOf({ name, input }: ToolCall): ActionFacts {
+  if (name === "grep") {
+    return {
+      search: {
+        pattern: firstText(input.pattern) ?? "",
+        globs: [firstText(input.include) ?? ""].filter(Boolean),
+      },
+    };
+  }
+  return {
+    folder: firstText(input.workdir),
+    isOpaque: typeof input.command !== "string" || process.platform === "win32",
+  };
+}
+
+export function isBuiltIn(tool: string): boolean {
+  return KINDS.has(tool);
 }
 
 function pathsOf({ input, metadata }: ToolCall): string[] | undefined {

@@ -20,7 +20,7 @@ function translate(name: string): any[] {
   const translator = new Translator({ id: info.sessionID, mcpServers: [] });
   return events.flatMap((event) =>
     event.type === "permission.asked"
-      ? { type: "asked", ...translator.actionFor(event.properties) }
+      ? { type: "asked", ...translator.actionFor(event.properties)[0] }
       : translator.read(event),
   );
 }

@@ -1,4 +1,9 @@
-import { type AgentEvent, planStep, type ToolAction } from "@stitchwork/core/adapter";
+import {
+  type ActionFacts,
+  type AgentEvent,
+  planStep,
+  type ToolAction,
+} from "@stitchwork/core/adapter";
 
 import type {
   Message,
@@ -10,11 +15,13 @@ import type {
 } from "./api.ts";
 import { failureOfRetry, forProvider } from "./failures.ts";
 import { STRUCTURED_OUTPUT_TOOL } from "./rules.ts";
-import { actionOf, type ToolCall } from "./tools.ts";
+import { actionOf, factsOf, type ToolCall } from "./tools.ts";
 
 /** Known, and of no use to a caller. */
 const QUIET_EVENTS =
   /^(session\.(updated|diff|idle|created|error)|(permission|question)\.(replied|rejected))$/;
+
+const CALL_LAG_MS = 2000;
 
 /** What a translator must know of its conversation. */
 export interface Scope {
@@ -32,6 +39,7 @@ export class Translator {
   readonly #streams = new Map<string, "text" | "reasoning">();
   readonly #answers = new Set<string>();
   readonly #calls = new Map<string, ToolCall>();
+  readonly #awaited = new Map<string, () => void>();
   /** A part is sent again whenever it changes, but is to be reported once in each state. */
   readonly #reported = new Set<string>();
 
@@ -70,12 +78,27 @@ export class Translator {
     }
   }
 
+  /** Resolves once the call's arguments are known. Its permission request may come first. */
+  async awaitCall({ tool }: PermissionRequest): Promise<void> {
+    if (!tool || this.#calls.has(tool.callID)) return;
+    const arrival = Promise.withResolvers<void>();
+    this.#awaited.set(tool.callID, arrival.resolve);
+    const giveUp = setTimeout(arrival.resolve, CALL_LAG_MS);
+    await arrival.promise;
+    clearTimeout(giveUp);
+  }
+
   /** What a permission request is about. Only the request has the diff of a new file. */
-  actionFor({ permission, patterns, metadata, tool }: PermissionRequest): ToolAction {
+  actionFor({
+    permission,
+    patterns,
+    metadata,
+    tool,
+  }: PermissionRequest): [ToolAction, ActionFacts] {
     const known = this.#calls.get(tool?.callID ?? "");
     const call = { name: known?.name ?? permission, input: known?.input ?? { patterns }, metadata };
     if (tool) this.#calls.set(tool.callID, call);
-    return actionOf(call, this.#scope.mcpServers);
+    return [actionOf(call, this.#scope.mcpServers), factsOf(call)];
   }
 
   #readMessage(message: Message, isOwn: boolean): AgentEvent[] {
@@ -107,6 +130,7 @@ export class Translator {
     const metadata: ToolMetadata = { ...this.#calls.get(callID)?.metadata, ...state.metadata };
     const call = { name, input: state.input, metadata };
     this.#calls.set(callID, call);
+    this.#awaited.get(callID)?.();
     if (!this.#isNew(id + state.status)) return [];
     const status = state.status === "error" ? "failed" : state.status;
     const action = actionOf(call, this.#scope.mcpServers);

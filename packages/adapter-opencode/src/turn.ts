@@ -1,6 +1,13 @@
-import { messageOf, type TurnContext, type TurnOutcome } from "@stitchwork/core/adapter";
+import { messageOf, Tickets, type TurnContext, type TurnOutcome } from "@stitchwork/core/adapter";
 
-import type { AssistantMessage, Part, SessionEvent, ToolMetadata, VendorError } from "./api.ts";
+import type {
+  AssistantMessage,
+  Part,
+  PermissionRequest,
+  SessionEvent,
+  ToolMetadata,
+  VendorError,
+} from "./api.ts";
 import { failureOfError, forProvider } from "./failures.ts";
 import { Requests } from "./requests.ts";
 import { type Call, HttpError, type Server } from "./server.ts";
@@ -12,6 +19,8 @@ const EVENT_LAG_MS = 1000;
 export interface OpenSession extends Scope {
   readonly server: Server;
   readonly call: Call;
+  /** Absent where commands are not confined. */
+  readonly tickets: Tickets | undefined;
 }
 
 /**
@@ -37,7 +46,7 @@ export class Turn {
     this.#open = open;
     this.#context = context;
     this.#translator = new Translator(open);
-    this.#requests = new Requests(open.call, context);
+    this.#requests = new Requests(open.call, context, open.tickets);
   }
 
   async run(body: object): Promise<TurnOutcome> {
@@ -54,6 +63,7 @@ export class Turn {
       return await this.#outcomeOf(last);
     } finally {
       this.#over = true;
+      this.#open.tickets?.revoke();
       signal.removeEventListener("abort", this.#abort);
       for (const session of this.#sessions) this.#open.server.listeners.delete(session);
     }
@@ -116,8 +126,7 @@ export class Turn {
   #receive(event: SessionEvent): void {
     switch (event.type) {
       case "permission.asked": {
-        const action = this.#translator.actionFor(event.properties);
-        return this.#detach(this.#requests.onPermission(event.properties, action));
+        return this.#detach(this.#answer(event.properties));
       }
       case "question.asked":
         return this.#detach(this.#requests.onQuestion(event.properties));
@@ -142,6 +151,11 @@ export class Turn {
       default:
     }
     for (const translated of this.#translator.read(event)) this.#context.emit(translated);
+  }
+
+  async #answer(request: PermissionRequest): Promise<void> {
+    await this.#translator.awaitCall(request);
+    await this.#requests.onPermission(request, ...this.#translator.actionFor(request));
   }
 
   #onPart(part: Part): void {

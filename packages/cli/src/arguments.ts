@@ -46,3 +46,8 @@ export function choice(words: readonly string[]): (text: string) => string {
     throw new InvalidArgumentError(`Give one of ${words.join(", ")}.`);
   };
 }
+
+/** Collects the values of a flag that may be given more than once. */
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}

@@ -14,6 +14,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const USAGE_ERRORS: readonly ErrorCode[] = [
   "INVALID_ARGUMENT",
   "INVALID_CONFIG",
+  "SANDBOX_UNAVAILABLE",
   "SCHEMA_INVALID",
   "SKILL_NOT_FOUND",
 ];

@@ -2,7 +2,15 @@
 import { Command, CommanderError } from "commander";
 
 import manifest from "../../../package.json" with { type: "json" };
-import { choice, commaList, duration, port, positiveNumber, wholeNumber } from "./arguments.ts";
+import {
+  choice,
+  commaList,
+  duration,
+  port,
+  positiveNumber,
+  repeated,
+  wholeNumber,
+} from "./arguments.ts";
 import { EXIT, exitWhenFlushed, reportError } from "./exit.ts";
 
 /** A file in ./commands. Its default export takes the flags and arguments, and gives the exit code. */
@@ -21,7 +29,7 @@ function lazy(load: () => Promise<CommandModule>): (this: Command) => Promise<vo
 }
 
 const JSON_FLAG = ["--json", "print JSON"] as const;
-const MODES = ["deny-all", "approve-reads", "approve-edits", "approve-all"];
+const MODES = ["deny-all", "approve-reads", "approve-edits", "approve-sandboxed", "approve-all"];
 
 const HELP_HINT = "Add --help to see the usage.";
 
@@ -42,6 +50,9 @@ program
   .option("-C, --cwd <folder>", "work in this folder")
   .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5")
   .option("-p, --permissions <mode>", MODES.join(", "), choice(MODES))
+  .option("--allow <rule>", 'approve this unasked, as in "npm test *"; may be repeated', repeated)
+  .option("--deny <rule>", 'never allow this, as in "git push" or "Read(./secrets/**)"', repeated)
+  .option("--add-dir <folder>", "also work in this folder", repeated)
   .option("--timeout <time>", "the most time for one attempt: 90, 10m, 2h or none", duration)
   .option("--skill <name>", "run a skill, with the prompt as its input")
   .option("--schema <file>", "answer with JSON that fits this JSON Schema")

@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 
@@ -89,7 +90,7 @@ test.each([
   ["cooldownMinutes", { cooldownMinutes: 9999 }],
   ["defaultPermissions", { defaultPermissions: "approve-edits" }],
   ["maxPermissions", { maxPermissions: "approve-all" }],
-  ["permissionPolicy", { permissionPolicy: { autoApprove: ["*"] } }],
+  ["permissionPolicy.autoApprove", { permissionPolicy: { autoApprove: ["*"] } }],
   ["defaultAgent", { defaultAgent: "opencode" }],
   ["outsideUsage", { outsideUsage: false }],
   ["limits.maxDepth", { limits: { maxDepth: 9 } }],
@@ -220,3 +221,30 @@ test("the published JSON Schema is in step; `npm run schema` writes it", () => {
   const published = readFileSync(join(import.meta.dirname, "../config.schema.json"), "utf8");
   expect(JSON.parse(published)).toEqual(configJsonSchema());
 });
+
+test("a worktree of a trusted repository is trusted, and a folder that only says so is not", () => {
+  const { space, source } = setUp({}, { timeoutSeconds: 9000 });
+  const git = "git -c user.name=Test -c user.email=test@example.com";
+  execSync(
+    `git init -q && git add ${FILE} && ${git} commit -qm Start && git worktree add -q tree && cp -r tree copy`,
+    { cwd: space.cwd },
+  );
+  const isTrusted = (name) => readConfig({ ...source, cwd: join(space.cwd, name) }).trusted;
+  expect(isTrusted("tree")).toBe(false);
+  grantTrust(source);
+  expect([isTrusted("tree"), isTrusted("copy")]).toEqual([true, false]);
+  space.write(`tree/${FILE}`, { timeoutSeconds: 9001 });
+  expect(isTrusted("tree")).toBe(false);
+});
+
+test.each([true, false])(
+  "a project adds to the user's deny rules, with trust %s",
+  (trustProject) => {
+    const { source } = setUp(
+      { permissionPolicy: { autoDeny: ["a"] } },
+      { permissionPolicy: { autoDeny: ["b"] }, sandbox: { allowWrite: ["/"] } },
+    );
+    const { permissionPolicy, sandbox } = readConfig({ ...source, trustProject }).values;
+    expect([permissionPolicy.autoDeny, sandbox !== undefined]).toEqual([["a", "b"], trustProject]);
+  },
+);

@@ -115,11 +115,18 @@ function combine(layers: readonly Layer[], home: string): ConfigFile {
   if (isDemo) merged = merge(DEMO_SETTINGS, merged);
 
   for (const { file, values } of layers) {
-    merged = merge(merged, values);
+    merged = merge(merged, withDenialsOf(merged, values));
     if (values.ledgerPath) merged.ledgerUrl = undefined;
     checkAgents(file, merged);
   }
   return merged;
+}
+
+/** A later file adds to what is denied, and takes nothing away. */
+function withDenialsOf({ permissionPolicy: earlier }: ConfigFile, later: ConfigFile): ConfigFile {
+  const added = later.permissionPolicy?.autoDeny;
+  if (!added) return later;
+  return merge(later, { permissionPolicy: { autoDeny: [...(earlier?.autoDeny ?? []), ...added] } });
 }
 
 function checkAgents(file: string, config: ConfigFile): void {

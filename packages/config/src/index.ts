@@ -3,3 +3,4 @@ export { demoAgents, type DemoOptions } from "./demo/agents.ts";
 export { gatewayOptions, loadConfig, type LoadOptions } from "./options.ts";
 export { type ConfigFile, configJsonSchema } from "./schema.ts";
 export { grantTrust, revokeTrust, type TrustGrant } from "./trust.ts";
+export { saveRules, savedRules } from "./saved-rules.ts";

@@ -2,6 +2,7 @@ import { join } from "node:path";
 
 import type { AgentSettings, GatewayOptions } from "@stitchwork/core";
 import { agentSettingsSchema, gatewaySettingsSchema } from "@stitchwork/core/schemas";
+import { systemSandbox } from "@stitchwork/sandbox";
 
 import { createAdapters } from "./adapters.ts";
 import { type Config, type ConfigSource, readConfig } from "./config.ts";
@@ -52,6 +53,7 @@ export function gatewayOptions(
     // With roots, the gateway derives its default folder from them.
     cwd: overrides.roots ? overrides.cwd : cwd,
     ledger: overrides.ledger ?? createStore(values),
+    sandboxProvider: overrides.sandboxProvider ?? systemSandbox(),
     trustProject: overrides.trustProject ?? trustOf(config),
     skillFolders: overrides.skillFolders ?? config.skillFolders,
     protectedPaths: [

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 
 import { projectFolders } from "@stitchwork/core/base";
 
@@ -25,4 +25,33 @@ export function findProject(cwd: string): Project {
   const folders = projectFolders(realPath(cwd)).reverse();
   const file = folders.map((folder) => join(folder, PROJECT_FILE)).find(existsSync);
   return { root: folders.at(-1) ?? cwd, folders, file };
+}
+
+/** For a linked worktree, the same place in the repository's main checkout. */
+export function inMainCheckout({ root, folders, file }: Project): Project | undefined {
+  const pointer = join(root, ".git");
+  const targetOf = (path: string): string =>
+    realPath(
+      resolve(
+        dirname(path),
+        readFileSync(path, "utf8")
+          .replace(/^gitdir:/, "")
+          .trim(),
+      ),
+    );
+  try {
+    const entry = targetOf(pointer);
+    const main = resolve(entry, "../../..");
+    // Any folder can claim to be a worktree, so the repository must name it too.
+    if (
+      dirname(entry) !== join(main, ".git/worktrees") ||
+      targetOf(join(entry, "gitdir")) !== pointer
+    ) {
+      return undefined;
+    }
+    const moved = (path: string): string => join(main, relative(root, path));
+    return { root: main, folders: folders.map(moved), file: file && moved(file) };
+  } catch {
+    return undefined;
+  }
 }

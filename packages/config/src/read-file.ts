@@ -69,6 +69,7 @@ function anchorPaths(config: ConfigFile, folder: string, env: Environment): void
 
   config.ledgerPath &&= path(config.ledgerPath);
   config.skillsDir &&= path(config.skillsDir);
+  if (config.sandbox?.allowWrite) config.sandbox.allowWrite = config.sandbox.allowWrite.map(path);
   for (const agent of Object.values<AgentEntry>(config.agents ?? {})) {
     if (agent.command && !agent.args) Object.assign(agent, splitCommand(agent.command, path));
     agent.command &&= program(agent.command);

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Environment } from "@stitchwork/core";
 import { stitchworkHome } from "@stitchwork/core/base";
 
-import { findProject, type Project } from "./places.ts";
+import { findProject, inMainCheckout, type Project } from "./places.ts";
 import { parseConfig, readConfigText } from "./read-file.ts";
 
 /** Which project, for which user. */
@@ -45,6 +45,8 @@ export function revokeTrust({ cwd, env }: TrustSource): TrustGrant {
 export function trustState(project: Project, env: Environment, text?: string): TrustState {
   if (!existsSync(join(stitchworkHome(env), "trust"))) return "untrusted";
   const record = recordFile(project, env);
+  const main = existsSync(dirname(record)) ? undefined : inMainCheckout(project);
+  if (main) return trustState(main, env, text ?? textOf(project));
   if (!existsSync(record)) return existsSync(dirname(record)) ? "changed" : "untrusted";
   const isSame = readFileSync(record, "utf8") === recordOf(project, text ?? textOf(project));
   return isSame ? "trusted" : "changed";
@@ -67,6 +69,6 @@ function recordOf({ root, file }: Project, text: string): string {
   return `${JSON.stringify({ project: root, file, sha256: digest(text) })}\n`;
 }
 
-function digest(text: string): string {
+export function digest(text: string): string {
   return process.getBuiltinModule("node:crypto").hash("sha256", text);
 }

@@ -34,6 +34,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   maxPermissions: stricter,
   nonInteractivePermissions: (value) => value === "fail",
   outsideUsage: (value) => value === true,
+  "permissionPolicy.autoDeny": () => true,
 };
 
 /** The situation that an untrusted file is judged in. */
@@ -62,7 +63,10 @@ export function restrict(
       const name = path.join(".");
       const now = isObject(current) && Object.hasOwn(current, key) ? current[key] : undefined;
       if (value === undefined || key.startsWith("$") || isDeepStrictEqual(value, now)) return [];
-      if (isObject(value) && (now !== undefined || key === "limits")) {
+      if (
+        isObject(value) &&
+        (now !== undefined || key === "limits" || name === "permissionPolicy")
+      ) {
         return [[key, sift(value, now, path)]];
       }
       if (name === "skillsDir" ? liesInside(root, String(value)) : ruleFor(path)?.(value, now)) {
@@ -85,8 +89,10 @@ export function restrict(
 }
 
 function ruleFor(path: readonly string[]): Rule | undefined {
-  const pattern = (path.length > 1 ? path.with(1, "*") : path).join(".");
-  return Object.hasOwn(RULES, pattern) ? RULES[pattern] : undefined;
+  const patterns = [path, ...(path.length > 1 ? [path.with(1, "*")] : [])].map((each) =>
+    each.join("."),
+  );
+  return Object.entries(RULES).find(([pattern]) => patterns.includes(pattern))?.[1];
 }
 
 function liesInside(root: string, folder: string): boolean {

@@ -40,6 +40,8 @@ export interface Gateway extends AsyncDisposable {
   agents(options?: { readonly all?: boolean }): Promise<AgentInfo[]>;
   /** Each agent's version, login and billing, and what would fix it. */
   diagnose(): Promise<AgentHealth[]>;
+  /** Why commands cannot be confined here and what to install, or undefined if they can. */
+  sandboxProblem(): Promise<string | undefined>;
   /** Opens and closes a conversation with no model call. It throws if the agent cannot start. */
   probe(agent: string): Promise<void>;
   /** Unless `refresh` is false, stale vendor readings and outside use are read first. */

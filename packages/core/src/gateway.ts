@@ -99,6 +99,7 @@ function gatewayFrom(
 
     agents: ({ all = false } = {}) => listAgents(registry, all),
     diagnose: () => diagnose(registry, caller.cwd),
+    sandboxProblem: () => caller.sandboxProblem(),
     probe: (agent) => probeAgent(from, agent),
     quota: ({ refresh = true } = {}) => readQuota(registry, refresh),
     clearHolds: (agent) => registry.clearHolds(agent),

@@ -45,3 +45,5 @@ export * from "./router/router.ts";
 export type * from "./sessions/api.ts";
 export type { CallerOptions, GatewayOptions } from "./sessions/options.ts";
 export type { Delegation } from "./agents/session-conversation.ts";
+export type * from "./permissions/sandbox.ts";
+export type { VendorRule } from "./model/rule.ts";

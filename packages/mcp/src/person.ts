@@ -105,14 +105,16 @@ export function stateOf(
 }
 
 function formFor(permission: PermissionRequest): ElicitRequestFormParams {
-  const { agent, kind, title, paths = [], diff, questions } = permission;
+  const { agent, kind, title, paths = [], diff, questions, always } = permission;
   const asked = questions ?? [{ question: "Allow it?", options: [...CHOICES] }];
   const fields = asked.map(({ question, options }, index) => {
     const field = { type: "string", title: question, ...(options.length && { enum: options }) };
     return [questions ? `answer${index + 1}` : "decision", field] as const;
   });
   const action = [`${agent} asks for permission (${kind}): ${title}`, ...paths];
-  const lines = questions ? [`${agent} has a question.`] : [...action, diff && shortened(diff)];
+  const lines = questions
+    ? [`${agent} has a question.`]
+    : [...action, diff && shortened(diff), always && `"Always" covers ${always}, in this session.`];
   return {
     message: lines.filter(Boolean).join("\n"),
     requestedSchema: {

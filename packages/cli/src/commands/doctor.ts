@@ -29,7 +29,11 @@ export default function doctor(flags: CommonFlags & { live?: boolean }): Promise
       problem: await gateway.ledger.attempts({ limit: 1 }).then(() => undefined, messageOf),
     };
     for (const warning of gateway.ledger.warnings) stderr.warn(warning);
-    const health = await gateway.diagnose();
+    const [health, sandboxProblem] = await Promise.all([
+      gateway.diagnose(),
+      gateway.sandboxProblem(),
+    ]);
+    const sandbox = { works: sandboxProblem === undefined, problem: sandboxProblem };
     const isLive = flags.live && !ledger.problem;
     const agents: Checked[] = isLive
       ? await Promise.all(health.map((agent) => tryPrompt(gateway, agent, interruption.signal)))
@@ -38,13 +42,14 @@ export default function doctor(flags: CommonFlags & { live?: boolean }): Promise
     const project = { root: config.project.root, trusted: config.trusted };
 
     if (flags.json) {
-      stdout.json({ node: process.versions.node, configFiles, project, ledger, agents });
+      stdout.json({ node: process.versions.node, configFiles, project, ledger, sandbox, agents });
     } else {
       const setup = [
         ["config", configFiles.join(", ") || "none, so the defaults apply"],
         ["project", `${project.root} (${project.trusted ? "trusted" : "not trusted"})`],
         ["limits", describeLimits(gateway)],
         ["ledger", ledger.problem ?? ledger.location],
+        ["sandbox", sandbox.problem ?? "works, so approve-sandboxed can be used"],
       ];
       stdout.line(table(agents.flatMap(rowsOf)));
       stdout.line();

@@ -1,3 +1,4 @@
+import { type Config, savedRules, saveRules } from "@stitchwork/config";
 import type { Gateway, Route, RunRequest, RunResult } from "@stitchwork/core";
 import { adoptLineage, parentOf, runAsSubagent } from "@stitchwork/hub";
 
@@ -13,7 +14,7 @@ import { clean, oneLine, table } from "../terminal/text.ts";
 export default async function run(flags: RunFlags, words: string[]): Promise<number> {
   adoptLineage();
   const config = configFor(flags);
-  const request = requestOf(flags);
+  const request = requestOf(flags, savedRules(config));
   const { skill } = flags;
   if (flags.explain) {
     return withGateway(config, async (gateway) =>
@@ -35,7 +36,7 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   try {
     const ended = parentOf(process.env)
       ? print(await runAsSubagent(whole))
-      : await withGateway(config, async (gateway) => print(await perform(gateway, whole)));
+      : await withGateway(config, async (gateway) => print(await perform(gateway, whole, config)));
     isKept = !(await stdout.flush());
     return interruption.exitCode ?? exitCodeOf(ended);
   } finally {
@@ -44,10 +45,10 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   }
 }
 
-async function perform(gateway: Gateway, request: RunRequest): Promise<RunResult> {
+async function perform(gateway: Gateway, request: RunRequest, config: Config): Promise<RunResult> {
   if (stderr.isLive) {
     const { runOnTerminal } = await import("../run/on-terminal.ts");
-    return runOnTerminal(gateway, request);
+    return runOnTerminal(gateway, request, (rules) => saveRules(config, rules));
   }
   // A log that stays silent for hours looks like a hang.
   gateway.on("waiting", ({ until, reason }) =>

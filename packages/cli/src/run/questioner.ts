@@ -28,20 +28,25 @@ const OUTCOMES = new Map<string, PermissionOutcome>([
   ["no", "reject_once"],
 ]);
 
+/** Keeps allow rules for later runs, and gives the file that they are in. */
+export type SaveRules = (rules: readonly string[]) => string;
+
 /** Puts an agent's requests to the person at the terminal, one at a time. */
 export class Questioner {
   readonly #progress: Progress;
+  readonly #save: SaveRules;
   #queue: Promise<unknown> = Promise.resolve();
 
-  private constructor(progress: Progress) {
+  private constructor(progress: Progress, save: SaveRules) {
+    this.#save = save;
     this.#progress = progress;
   }
 
   /** Undefined when there is no keyboard, so that nobody can be asked. */
-  static open(progress: Progress): Questioner | undefined {
+  static open(progress: Progress, save: SaveRules): Questioner | undefined {
     try {
       closeSync(openSync(KEYBOARD, "r"));
-      return new Questioner(progress);
+      return new Questioner(progress, save);
     } catch {
       return undefined;
     }
@@ -52,7 +57,7 @@ export class Questioner {
       if (signal.aborted) return false;
       this.#progress.pause();
       try {
-        return await decide(request, signal);
+        return await decide(request, signal, this.#save);
       } catch {
         // The request has lapsed, or the user has ended the input with Ctrl-D.
         stderr.line();
@@ -69,6 +74,7 @@ export class Questioner {
 async function decide(
   request: PermissionRequest,
   signal: AbortSignal,
+  save: SaveRules,
 ): Promise<PermissionDecision> {
   const mark = `${stderr.paint("yellow", "?")} ${request.agent}`;
   if (request.questions) {
@@ -86,11 +92,30 @@ async function decide(
   for (const line of details.slice(0, MAX_DETAIL_LINES)) stderr.line(line);
   const hidden = details.slice(MAX_DETAIL_LINES);
   const more = hidden.length > 0 ? `, [m] ${hidden.length} more lines` : "";
+  const { always = "this", rules } = request;
+  stderr.line(stderr.paint("dim", `  [a] allows ${reveal(always)} for the rest of this run.`));
+  if (rules) {
+    stderr.line(
+      stderr.paint("dim", `  [s] also saves ${reveal(rules.join(" and "))} for this project.`),
+    );
+  }
   for (;;) {
-    const typed = await readLine(`  Allow? [y]es, [a]lways in this run, [N]o${more}: `, signal);
-    const outcome = OUTCOMES.get(typed.toLowerCase());
+    const typed = await readLine(
+      `  Allow? [y]es, [a]lways${rules ? ", [s]ave" : ""}, [N]o, no with a [r]eason${more}: `,
+      signal,
+    );
+    const choice = typed.toLowerCase();
+    const outcome = OUTCOMES.get(choice);
     if (outcome) return outcome;
-    if (typed === "m") stderr.line(hidden.join("\n"));
+    if (choice === "m") stderr.line(hidden.join("\n"));
+    if (choice === "r") {
+      const refuse = await readLine("  Tell the agent why: ", signal);
+      return refuse === "" ? false : { refuse };
+    }
+    if (choice === "s" && rules) {
+      stderr.line(stderr.paint("dim", `  Saved in ${save(rules)}`));
+      return "allow_always";
+    }
   }
 }
 

@@ -7,7 +7,7 @@ import {
   type RunOptions,
   StitchworkError,
 } from "@stitchwork/core";
-import { messageOf } from "@stitchwork/core/base";
+import { messageOf, resolvePath } from "@stitchwork/core/base";
 
 import type { CommonFlags } from "../open-gateway.ts";
 
@@ -19,6 +19,9 @@ export interface RunFlags extends CommonFlags {
   readonly prefer?: string[];
   readonly model?: string;
   readonly permissions?: PermissionMode;
+  readonly allow?: string[];
+  readonly deny?: string[];
+  readonly addDir?: string[];
   readonly timeout?: number | false;
   readonly skill?: string;
   readonly schema?: string;
@@ -27,13 +30,16 @@ export interface RunFlags extends CommonFlags {
 }
 
 /** The request that the flags stand for, without its task. */
-export function requestOf(flags: RunFlags): RunOptions {
+export function requestOf(flags: RunFlags, saved: readonly string[]): RunOptions {
   return {
     agent: flags.agent?.toLowerCase(),
     prefer: flags.prefer?.map((id) => id.toLowerCase()),
     cwd: flags.cwd === undefined ? undefined : resolve(flags.cwd),
     model: flags.model?.includes("=") ? modelsByAgent(flags.model) : flags.model,
     permissions: flags.permissions,
+    allow: [...saved, ...(flags.allow ?? [])],
+    deny: flags.deny,
+    addDirs: flags.addDir?.map((folder) => resolvePath(".", folder, process.env)),
     timeoutSeconds: flags.timeout === false ? null : flags.timeout,
 
     schema: flags.schema === undefined ? undefined : readSchema(flags.schema),

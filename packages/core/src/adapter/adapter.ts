@@ -1,10 +1,11 @@
 import type { Environment } from "../base/home.ts";
-import type { Question, ToolAction } from "../model/action.ts";
+import type { ActionFacts, Question, ToolAction } from "../model/action.ts";
 import type { AgentEvent } from "../model/agent-events.ts";
 import type { Failure } from "../model/failure.ts";
 import type { Attachment, JsonSchema, SystemPrompt } from "../model/input.ts";
 import type { PermissionMode } from "../model/permissions.ts";
 import type { Billing, QuotaReading } from "../model/quota.ts";
+import type { VendorRule } from "../model/rule.ts";
 import type { McpServer } from "../model/settings.ts";
 import type { Host } from "../process/host.ts";
 
@@ -59,6 +60,10 @@ export interface Adapter {
    * no agent may edit them, or the folders that hold them, unasked.
    */
   readonly projectConfig?: readonly string[];
+  /** The rules of the vendor's own settings that deny or ask: the user's, and the project's even without trust. */
+  rules?(host: Host, cwd: string): readonly VendorRule[];
+  /** The files and folders that hold the CLI's login. No confined command can read them. */
+  privatePaths?(host: Host): readonly string[];
   /** Variables that the user named as this agent's credentials. Isolation leaves them in place. */
   readonly credentialEnv?: readonly string[];
   /** The variables that locate the CLI and the login that it uses. Isolation keeps these too. */
@@ -88,7 +93,7 @@ export interface Adapter {
 
 /** What an agent can honour. Core passes on only that, and warns about or refuses the rest. */
 export interface Capabilities {
-  /** The modes that the adapter can enforce. */
+  /** The modes that the adapter can enforce. `approve-sandboxed` needs it to use an answer's `launcher`. */
   readonly permissions: readonly PermissionMode[];
   readonly model?: boolean;
   readonly systemPrompt?: boolean;
@@ -97,6 +102,8 @@ export interface Capabilities {
   readonly mcpServers?: boolean | "trusted";
   /** `true`: the adapter enforces it. `"by-name"`: core does, on each request for permission. */
   readonly allowedTools?: boolean | "by-name";
+  /** Whether an entry of `allowedTools` can name one of its tools. Default: any can. */
+  readonly hasTool?: (name: string) => boolean;
   /** True if the vendor enforces it, or the adapter emits `step` so that core can. */
   readonly maxTurns?: boolean;
   /** True if the agent asks before every change, in every mode. A turn that only reads then needs no snapshot. */
@@ -121,7 +128,13 @@ export type PlannedWork = Pick<ConversationOptions, "cwd" | "trusted" | "model">
 export interface ConversationOptions {
   /** An existing folder, with links resolved. */
   readonly cwd: string;
+  /** More folders that the agent's tools must be able to reach. */
+  readonly addDirs: readonly string[];
   readonly permissions: PermissionMode;
+  /** True if nothing would be denied, so that the agent need not ask. */
+  readonly allowsAll: boolean;
+  /** True if answers may have a `launcher`. */
+  readonly confines: boolean;
   /** When false, the project's hooks, MCP servers and vendor config must stay off. */
   readonly trusted: boolean;
   /** When false, the conversation is never resumed, so the vendor need not record it. */
@@ -146,6 +159,8 @@ export interface Conversation {
   readonly resumable?: boolean;
   /** What could not be set up as asked. Core reports it with each turn. */
   readonly warnings?: readonly string[];
+  /** Folders that the agent may read unasked: its skills, and where its CLI saves long output for it. The array may grow. */
+  readonly ownFolders?: readonly string[];
   /** Runs one turn. It settles when the agent has stopped working, also after an abort. */
   prompt(prompt: Prompt, turn: TurnContext): Promise<TurnOutcome>;
   /** Adds to the running turn, or resolves to false if it is too late for that. */
@@ -166,14 +181,21 @@ export interface TurnContext {
   readonly signal: AbortSignal;
   readonly emit: (event: AgentEvent) => void;
   /** Asks whether the agent may act. It never rejects, and an abort denies at once. */
-  readonly requestPermission: (action: ToolAction) => Promise<PermissionAnswer>;
+  readonly requestPermission: (
+    action: ToolAction,
+    facts?: ActionFacts,
+  ) => Promise<PermissionAnswer>;
   /** Puts questions to the user: the choices for each, or undefined when nobody answers. */
   readonly askUser: (questions: readonly Question[]) => Promise<string[][] | undefined>;
 }
 
 /** Grant once only: core remembers "always". A denial's message is meant for the model. */
 export type PermissionAnswer =
-  | { readonly allowed: true }
+  | {
+      readonly allowed: true;
+      /** For a command that can be confined: a script to run it with, as `/bin/sh LAUNCHER COMMAND`. */
+      readonly launcher?: string;
+    }
   | { readonly allowed: false; readonly message: string };
 
 /** How a turn ended. No `failure` means success; after an abort, core supplies its own. */

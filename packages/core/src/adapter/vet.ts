@@ -2,6 +2,7 @@
 import * as z from "zod";
 
 import { hasJsonForm } from "../base/lines.ts";
+import type { ActionFacts } from "../model/action.ts";
 import type { Failure } from "../model/failure.ts";
 import { MAX_COUNT } from "../model/quota.ts";
 import {
@@ -46,6 +47,19 @@ export const emittedEventSchema = z.discriminatedUnion(
 );
 
 export const askedActionSchema = toolActionSchema.extend({ input: json });
+
+export const actionFactsSchema: z.ZodType<ActionFacts> = z.object({
+  folder: z.string().optional(),
+  canConfine: z.boolean().optional(),
+  isOpaque: z.boolean().optional(),
+  search: z
+    .object({
+      pattern: z.string(),
+      globs: z.array(z.string()).optional(),
+      readsIgnored: z.boolean().optional(),
+    })
+    .optional(),
+});
 
 export const askedQuestionsSchema = z.array(questionSchema);
 

@@ -3,6 +3,7 @@ import type * as z from "zod";
 import type { TurnContext } from "../adapter/adapter.ts";
 import { askedActionSchema, askedQuestionsSchema, emittedEventSchema } from "../adapter/vet.ts";
 import { invalidInput } from "../model/schemas/parse.ts";
+import { actionFactsSchema } from "./vet.ts";
 
 /** The context that an adapter gets. What does not fit its schema becomes a warning. */
 export function vettedContext(agent: string, inner: TurnContext): TurnContext {
@@ -23,10 +24,11 @@ export function vettedContext(agent: string, inner: TurnContext): TurnContext {
       const event = vet("an event", emittedEventSchema, given);
       if (event) inner.emit(event);
     },
-    async requestPermission(given) {
+    async requestPermission(given, givenFacts = {}) {
       const action = vet("a request", askedActionSchema, given);
-      if (!action) return { allowed: false, message: "The request could not be read." };
-      return inner.requestPermission(action);
+      const facts = vet("a request", actionFactsSchema, givenFacts);
+      if (!action || !facts) return { allowed: false, message: "The request could not be read." };
+      return inner.requestPermission(action, facts);
     },
     async askUser(given) {
       const questions = vet("a question", askedQuestionsSchema, given);

@@ -16,7 +16,7 @@ export type Needs = Pick<SessionInfo, "settings" | "schema">;
 /** How one agent will serve one session. */
 export interface ConversationSetup {
   readonly options: ConversationOptions;
-  /** A system prompt that has to travel in the first message instead. */
+  /** What has to travel in the first message, such as a system prompt that the agent does not take. */
   readonly preamble: string | undefined;
   readonly warnings: readonly string[];
 }
@@ -28,6 +28,7 @@ export function unmetRestriction(adapter: Adapter, { settings }: Needs): string 
     return `it cannot enforce ${settings.permissions}; use permissions ${modes.join(" or ")}`;
   }
   if (settings.allowedTools && !allowedTools) return "it cannot enforce allowedTools; leave it out";
+
   if (settings.maxTurns && !maxTurns) return "it cannot enforce maxTurns; leave it out";
   return undefined;
 }
@@ -47,10 +48,13 @@ export function conversationOptions(
   registry: AgentRegistry,
   adapter: Adapter,
   needs: Needs,
-  context: { persist: boolean; resume?: string; delegation?: McpServer },
+  context: Pick<ConversationOptions, "persist" | "resume" | "allowsAll" | "confines"> & {
+    delegation?: McpServer;
+  },
 ): ConversationSetup {
   const { id, capabilities } = adapter;
   const { cwd, permissions, systemPrompt, allowedTools, maxTurns, isolation } = needs.settings;
+  const { addDirs = [], skillFolder } = needs.settings;
   const trusted = registry.isTrusted(cwd);
   const warnings: string[] = [];
 
@@ -63,6 +67,12 @@ export function conversationOptions(
   if (systemPrompt && !capabilities.systemPrompt) {
     preamble = typeof systemPrompt === "string" ? systemPrompt : systemPrompt.append;
     warnings.push(`${id} takes no system prompt, so it was put before the first message.`);
+  }
+
+  if (addDirs.length > 0) {
+    preamble = [preamble, `You may also work in: ${addDirs.join(", ")}`]
+      .filter(Boolean)
+      .join("\n\n");
   }
 
   const inheritMcpServers = isolation?.inheritMcpServers ?? true;
@@ -91,7 +101,10 @@ export function conversationOptions(
   const { $schema: _dialect, ...schema } = needs.schema ?? {};
   const options: ConversationOptions = {
     cwd,
+    addDirs: [...addDirs, ...(skillFolder ? [skillFolder] : [])],
     permissions,
+    allowsAll: context.allowsAll,
+    confines: context.confines,
     trusted,
     persist: context.persist,
     resume: context.resume,

@@ -1,4 +1,4 @@
-import type { Adapter } from "../adapter/adapter.ts";
+import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
 import type { Environment } from "../base/home.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { McpServer } from "../model/settings.ts";
@@ -29,6 +29,7 @@ export interface ConversationOwner {
   bind(conversation: SessionInfo["conversation"]): void;
   /** Its conversation was closed between turns. */
   onDormant(): void;
+  supervisionOf(agent: string): Pick<ConversationOptions, "allowsAll" | "confines">;
 }
 
 /** The conversation that a session is on. */
@@ -146,7 +147,12 @@ export class SessionConversation {
     const delegation = await this.#owner.delegation();
     try {
       signal.throwIfAborted();
-      const context = { persist: !info.isRun, resume, delegation: delegation?.mcpServer };
+      const context = {
+        persist: !info.isRun,
+        resume,
+        delegation: delegation?.mcpServer,
+        ...this.#owner.supervisionOf(adapter.id),
+      };
       const setup = conversationOptions(registry, adapter, info, context);
       const env = {
         ...agentEnvironment(registry.scope(adapter), adapter, info),

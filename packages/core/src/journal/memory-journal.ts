@@ -3,6 +3,7 @@ import { join } from "node:path";
 
 import type { EventPage, GatewayEvent } from "../model/events.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
+import { TempFolder } from "../process/temp-folder.ts";
 import {
   closedJournal,
   HOUR_MS,
@@ -13,7 +14,6 @@ import {
   PAGE_LENGTH,
   type TurnKey,
 } from "./journal.ts";
-import { TempFolder } from "./temp-folder.ts";
 
 /** The most characters that are kept. Past it, ended runs go first, and then the oldest output. */
 const MAX_SIZE = 256 * 2 ** 20;

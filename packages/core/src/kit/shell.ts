@@ -1,126 +1,207 @@
-import { existsSync } from "node:fs";
-import { isAbsolute, join, sep } from "node:path";
+// What a POSIX shell script would run, as far as that can be told without running it.
+import {
+  forEachChild,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+  type Word,
+  type WordPart,
+} from "unbash";
 
-import type { ToolAction } from "../model/action.ts";
+const MAX_SCRIPT_LENGTH = 1_000_000;
+const MAX_FOLDERS = 16;
 
-const MAX_SCRIPT_LENGTH = 100_000;
-const WORD_PART = /[\p{L}\p{N}_@%+=:,./*?^-]|'[^']*'|"(?:[^"\\$`]|\\.|\$(?="))*"|\\[^\n]/gsu;
-const TOKEN = new RegExp(
-  String.raw`[ \t]*(?:(?<join>&&|\|\||[|;\n]|$)|2>(?:&1|/dev/null)(?![^\s|;])|(?<word>(?:${WORD_PART.source}|(?<=\w)~)+))`,
-  "gysu",
-);
-
-/** Where a command runs: the conversation's folder, and the shell's if that is another. */
-export interface ShellPlace {
-  readonly cwd?: string;
-  readonly folder?: string;
+/** One argument, without its quotes. */
+export interface ShellWord {
+  readonly text: string;
+  /** A `pattern` has wildcards. What an `unknown` word becomes shows only when the script runs. */
+  readonly form: "literal" | "pattern" | "unknown";
 }
 
-type Check = (args: readonly string[]) => boolean;
-
-const always: Check = () => true;
-
-function without(option: RegExp): Check {
-  return (args) => !args.some((arg) => option.test(arg));
+/** One program with its arguments. It has no words if it only sets a variable or redirects. */
+export interface ShellCommand {
+  readonly words: readonly ShellWord[];
+  /** The names of the variables that are set for it. */
+  readonly variables: readonly string[];
+  /** The files that it is redirected from, and to. */
+  readonly inputs: readonly ShellWord[];
+  readonly outputs: readonly ShellWord[];
+  /** Where it may run, as the ways there from the script's start. */
+  readonly folders: readonly string[];
 }
 
-/** Programs that only read, whatever their arguments. */
-const HARMLESS = ["cat", "cut", "echo", "head", "ls", "nl", "pwd", "stat", "tail", "wc"];
+/** Every command of a script, those inside substitutions and loops included. */
+export interface ShellScript {
+  readonly commands: readonly ShellCommand[];
+  /** `plain`: only lists, pipes and substitutions. `broken`: there may be commands that were not found. */
+  readonly form: "plain" | "intricate" | "broken";
+}
 
-/** Programs that only read, given a check of their arguments. */
-const READERS = new Map<string, Check>([
-  ...HARMLESS.map((name) => [name, always] as const),
-  ["grep", without(/^(-\w*[RS]|--der)/)],
-  ["rg", without(/^(-\w*L|--(pre|hostname-bin|follow)(=|$))/)],
-  ["find", without(/^-(exec|ok|delete|fprint|fls|follow|L)/)],
-  ["sort", without(/^-(?![nrufhV]+$)/)],
-  [
-    "sed",
-    ([quiet, script = "", ...files]) =>
-      quiet === "-n" && /^\d+(,(\d+|\$))?p$/.test(script) && without(/^-/)(files),
-  ],
-  [
-    "git",
-    ([action = "", ...rest]) =>
-      /^(status|diff|log|show|blame|ls-files|rev-parse)$/.test(action) &&
-      without(/^--(ou|ext|he|show-s)/)(rest),
-  ],
+/** The syntax that does nothing but run the commands within it. */
+const PLAIN = new Set<SyntaxNode["type"]>([
+  "Script",
+  "Statement",
+  "CompoundList",
+  "BraceGroup",
+  "If",
+  "Elif",
+  "Negation",
+  "Time",
+  "Word",
+  "Literal",
+  "Glob",
+  "SingleQuoted",
+  "DoubleQuoted",
+  "AnsiCQuoted",
+  "SimpleExpansion",
+  "BraceExpansion",
+  "CommandExpansion",
+  "ProcessSubstitution",
+  "Assignment",
+  "Redirect",
+  "FileDescriptor",
+  "HereString",
+  "HereDoc",
+  "HereDocDelimiter",
+  "HereDocBody",
+  "Command",
+  "Redirected",
+  "AndOr",
+  "Pipeline",
+  "Subshell",
 ]);
 
-/**
- * The words of each command in a POSIX shell script. It is undefined for a script with anything
- * beyond quotes, wildcards, pipes and lists, such as a redirection or a substitution.
- */
+export function parseShell(script: string): ShellScript {
+  if (script.length > MAX_SCRIPT_LENGTH) return { commands: [], form: "broken" };
+  const walk = new ScriptWalk();
+  walk.visit(parse(script), [""]);
+  return walk;
+}
+
+/** The words of each command of a script, unless it has more than literal words, pipes and lists. */
 export function splitShellScript(script: string): string[][] | undefined {
-  return rawCommands(script)?.map((words) => words.map(unquote));
+  const { commands, form } = parseShell(script);
+  const isLiteral = commands.every(
+    ({ words, variables, inputs, outputs }) =>
+      variables.length + inputs.length + outputs.length === 0 &&
+      words.every((word) => word.form === "literal"),
+  );
+  return form === "plain" && isLiteral
+    ? commands.map(({ words }) => words.map(({ text }) => text))
+    : undefined;
 }
 
-/**
- * Describes a shell command as a tool action. Some agents have no other way to read or search, so
- * a script that provably only reads is a `read`. It runs in `folder`, by default the `cwd`.
- */
-export function shellAction(
-  name: string,
-  script: string,
-  { cwd, folder = cwd }: ShellPlace = {},
-): ToolAction {
-  // Any other folder can pose as a bare repository, whose config names programs to run.
-  const gitIsSafe = cwd !== undefined && folder === cwd && existsSync(join(cwd, ".git"));
-  const commands = rawCommands(script);
-  if (!commands?.length || !commands.every((words) => onlyReads(words, gitIsSafe))) {
-    return { kind: "execute", name, title: script };
+/** A text as one word of a shell script. */
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+class ScriptWalk implements ShellScript {
+  readonly commands: ShellCommand[] = [];
+  form: ShellScript["form"] = "plain";
+
+  /** Takes in a node that starts in one of these folders, and gives those in which it may end. */
+  visit(node: SyntaxNode, folders: readonly string[]): readonly string[] {
+    if (node.type === "Script" && node.errors?.length) this.form = "broken";
+    if (!isPlain(node)) this.#doubt();
+    if (node.type === "AndOr") return this.#visitList(node, folders);
+
+    let now = folders;
+    if (node.type === "Command") this.#add(node, folders);
+    if (node.type === "Redirected") {
+      this.commands.push({ words: [], variables: [], ...redirected(node.redirects), folders });
+    }
+    // A `cd` may fail, or be in a subshell, so what follows may run in either place.
+    forEachChild(node, (child) => void (now = this.#union(now, this.visit(child, now))));
+    if (node.type === "Subshell" || node.type === "CommandExpansion") return folders;
+    return node.type === "Command" ? (this.#afterCd(node, folders) ?? folders) : now;
   }
-  const away = folder === cwd ? undefined : folder;
-  const paths = commands
-    .flatMap((words) => filesOf(words.map(unquote)))
-    .map((path) => (away && !isAbsolute(path) ? away + sep + path : path));
-  return { kind: "read", name, title: script, paths: away ? [away, ...paths] : paths };
-}
 
-function rawCommands(script: string): string[][] | undefined {
-  if (script.length > MAX_SCRIPT_LENGTH) return undefined;
-  const commands: string[][] = [[]];
-  let end = 0;
-  for (const { 0: text, groups } of script.matchAll(TOKEN)) {
-    end += text.length;
-    if (groups?.word) commands.at(-1)?.push(groups.word);
-    else if (groups?.join) commands.push([]);
+  /** After `&&`, the `cd` before it has succeeded. */
+  #visitList(
+    node: Extract<SyntaxNode, { type: "AndOr" }>,
+    folders: readonly string[],
+  ): readonly string[] {
+    let [now, seen] = [folders, folders];
+    for (const [index, command] of node.commands.entries()) {
+      const isAlternative = node.operators[index - 1] === "||";
+      now = this.visit(command, isAlternative ? seen : now);
+      seen = this.#union(seen, now);
+      if (isAlternative) now = seen;
+    }
+    return seen;
   }
-  return end === script.length ? commands.filter((words) => words.length > 0) : undefined;
+
+  #add(node: Extract<SyntaxNode, { type: "Command" }>, folders: readonly string[]): void {
+    const args = node.args.map((arg): ShellWord =>
+      arg.type === "Word" ? wordOf(arg) : { text: arg.text, form: "unknown" },
+    );
+    this.commands.push({
+      words: node.name ? [wordOf(node.name), ...args] : [],
+      variables: node.prefix.flatMap((item) => (item.type === "Assignment" ? item.name : [])),
+      ...redirected(node.redirects),
+      folders,
+    });
+  }
+
+  #afterCd(
+    { name, args }: Extract<SyntaxNode, { type: "Command" }>,
+    folders: readonly string[],
+  ): string[] | undefined {
+    if (name?.value !== "cd") return undefined;
+    const target = args.length === 1 && args[0]?.type === "Word" ? wordOf(args[0]) : undefined;
+    if (target?.form !== "literal" || target.text.startsWith("-")) {
+      this.#doubt();
+      return undefined;
+    }
+    return folders.map((folder) =>
+      /^[/~]/.test(target.text) ? `${target.text}/` : `${folder}${target.text}/`,
+    );
+  }
+
+  #union(some: readonly string[], others: readonly string[]): readonly string[] {
+    if (some === others) return some;
+    const all = [...new Set([...some, ...others])];
+    if (all.length > MAX_FOLDERS) this.#doubt();
+    return all.slice(0, MAX_FOLDERS);
+  }
+
+  #doubt(): void {
+    if (this.form === "plain") this.form = "intricate";
+  }
 }
 
-function unquote(word: string): string {
-  return word.replaceAll(WORD_PART, (part) => {
-    if (part.startsWith("'")) return part.slice(1, -1);
-    if (!part.startsWith('"')) return part.replace(/^\\/, "");
-    return part.slice(1, -1).replaceAll(/\\(?:\n|([$`"\\]))/g, "$1");
-  });
+function isPlain(node: SyntaxNode): boolean {
+  if (node.type === "ParameterExpansion") return /^\$\{\w+\}$/.test(node.text);
+  if (node.type === "Statement") return !node.background;
+  return PLAIN.has(node.type);
 }
 
-function onlyReads([program = "", ...args]: readonly string[], gitIsSafe: boolean): boolean {
-  if (program === "git" && !gitIsSafe) return false;
-  if (args.some((arg) => hasRiskyWildcard(program, arg))) return false;
-  const words = args.map(unquote);
-  return !hidesFile(words) && (READERS.get(program)?.(words) ?? false);
+function redirected(redirects: readonly Redirection[]): Pick<ShellCommand, "inputs" | "outputs"> {
+  const [inputs, outputs]: [ShellWord[], ShellWord[]] = [[], []];
+  for (const redirect of redirects) {
+    if (redirect.type !== "Redirect" || !redirect.target) continue;
+    const target = wordOf(redirect.target);
+    const isDescriptor = redirect.operator.endsWith("&") && /^(\d+|-)$/.test(target.text);
+    if (!isDescriptor && !/^\/dev\/(null|stdout|stderr)$/.test(target.text)) {
+      (redirect.operator === "<" ? inputs : outputs).push(target);
+    }
+  }
+  return { inputs, outputs };
 }
 
-/** A wildcard can expand to an option, to "..", or to a link that leads out of the project. */
-function hasRiskyWildcard(program: string, arg: string): boolean {
-  const isWild = arg.match(WORD_PART)?.some((part) => /^[*?^]$/.test(part)) ?? false;
-  if (!isWild || /^--(include|exclude|glob)=/.test(arg)) return false;
-  return !/^(ls|wc)$/.test(program) || /(^|\/)\.(?!\/)/.test(unquote(arg));
+function wordOf({ value: text, parts = [], text: source }: Word): ShellWord {
+  // zsh turns "=ls" into the program's path.
+  if (/^=\w/.test(source) || !parts.every(isKnown)) return { text, form: "unknown" };
+  if (!parts.some(({ type }) => type === "Glob")) return { text, form: "literal" };
+  const hasQuotedWildcard = parts.some(
+    (part) => part.type !== "Glob" && /[*?[\]{}\\]/.test(part.text),
+  );
+  return { text, form: hasQuotedWildcard ? "unknown" : "pattern" };
 }
 
-/** Whether a file may be named in a way that `filesOf` would miss. */
-function hidesFile(args: readonly string[]): boolean {
-  const operands = args.includes("--") ? args.slice(args.indexOf("--") + 1) : [];
-  const inOption = /^-(.*(\/|files0)|f.|-file=)/s;
-  return args.some((arg) => inOption.test(arg)) || operands.some((arg) => arg.startsWith("-"));
-}
-
-/** The arguments that may name a file. */
-function filesOf([program = "", ...args]: readonly string[]): string[] {
-  if (program === "echo") return [];
-  const takesScript = /^(grep|rg|sed|git)$/.test(program) && without(/^(-\w*[ef]|--(f|reg))/)(args);
-  return args.filter((arg) => !/^-./s.test(arg)).slice(takesScript ? 1 : 0);
+function isKnown(part: WordPart): boolean {
+  if (part.type === "DoubleQuoted") return part.parts.every(isKnown);
+  if (part.type === "Glob") return part.parts?.every(isKnown) ?? true;
+  return part.type === "Literal" || part.type === "SingleQuoted";
 }

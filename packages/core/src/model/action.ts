@@ -27,6 +27,28 @@ export interface ToolAction {
   diff?: string;
 }
 
+/** A search through the content of files. */
+export interface ContentSearch {
+  /** A regular expression. An empty one matches every line. */
+  readonly pattern: string;
+  /** The files to which it is narrowed, even if git ignores them. */
+  readonly globs?: readonly string[];
+  /** True if it also looks into the files that git ignores. */
+  readonly readsIgnored?: boolean;
+}
+
+/** What an adapter knows of an action beyond what people are shown. */
+export interface ActionFacts {
+  /** Where a command starts. Default: `cwd`. */
+  readonly folder?: string;
+  /** True if the adapter will run the command with the answer's `launcher`. */
+  readonly canConfine?: boolean;
+  /** True if the title may not be the very script that a POSIX shell will run. */
+  readonly isOpaque?: boolean;
+  /** Set for a tool that shows matching lines of the files below its paths. */
+  readonly search?: ContentSearch;
+}
+
 /** A question from an agent to the user. */
 export interface Question {
   question: string;

@@ -63,6 +63,12 @@ export interface SessionSettings {
   systemPrompt?: SystemPrompt;
   /** How much the agent may do unasked. Default `approve-reads`. */
   permissions?: PermissionMode;
+  /** Rules for what is approved unasked, such as `npm test *` or `Edit(docs/**)`. */
+  allow?: string[];
+  /** Rules for what is never allowed, whatever the mode, such as `git push` or `Read(./secrets/**)`. */
+  deny?: string[];
+  /** More folders to work in, beside `cwd`. */
+  addDirs?: string[];
   /** True when the caller watches for permission requests and answers with `respond`. */
   interactive?: boolean;
   /** The vendor's tools that may be used. An agent that cannot enforce it is not used. */

@@ -5,13 +5,14 @@ export const PERMISSION_MODES = [
   "deny-all",
   "approve-reads",
   "approve-edits",
+  "approve-sandboxed",
   "approve-all",
 ] as const;
 
 /** How much an agent may do unasked. */
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
-/** Rules that come before the mode. One matches a tool's kind, name, title or title's first word. */
+/** Rules that come before the mode, such as `npm test *`, `Read(./.env)` or `Edit(src/legacy/**)`. */
 export interface PermissionPolicy {
   autoApprove?: string[];
   autoDeny?: string[];
@@ -54,6 +55,10 @@ export interface PermissionRequest extends ToolAction {
   agent: string;
   /** Present when the agent asks the user something, rather than asking to act. */
   questions?: Question[];
+  /** What an answer of "always" would cover, as words for people. */
+  always?: string;
+  /** The narrowest rules that would approve it unasked. */
+  rules?: string[];
   state: "pending" | "resolved" | "expired" | "cancelled";
   outcome?: PermissionOutcome;
   /** The choices that were made for each question. */
@@ -82,6 +87,9 @@ export interface Denial extends Pick<ToolAction, "kind" | "name" | "title" | "pa
   /** Why, and what would allow it. */
   message: string;
 }
+
+/** Every mode that needs no sandbox. An agent that asks before it acts can be held to these. */
+export const ASKING_MODES = PERMISSION_MODES.filter((mode) => mode !== "approve-sandboxed");
 
 export function isWider(mode: PermissionMode, than: PermissionMode): boolean {
   return PERMISSION_MODES.indexOf(mode) > PERMISSION_MODES.indexOf(than);

@@ -23,6 +23,8 @@ export interface SettingsInForce extends SessionSettings {
   permissions: PermissionMode;
   /** A skill's agents. They rank like `prefer`, but opt in to nothing. */
   suggested?: string[];
+  /** The files of the skill that it runs, which its agent may read. */
+  skillFolder?: string;
 }
 
 /** A session at one moment. */

@@ -37,6 +37,16 @@ export interface TreeLimits {
   maxRunningTurns: number;
 }
 
+/** What confined commands may do beside working in their folders. */
+export interface SandboxSettings {
+  /** The hosts that they may reach, such as `registry.npmjs.org` or `*.github.com`. */
+  allowDomains?: string[];
+  /** More folders that they may write to. */
+  allowWrite?: string[];
+  /** Variables that they keep although the names look like those of secrets. */
+  allowEnv?: string[];
+}
+
 /** A gateway's plain-data options, with their defaults filled in. */
 export interface GatewaySettings {
   /** The rolling window for configured limits. Default 300. */
@@ -63,6 +73,8 @@ export interface GatewaySettings {
   nonInteractivePermissions: "deny" | "fail";
   /** Rules that come before the mode. */
   permissionPolicy?: PermissionPolicy;
+  /** Widens the sandbox. */
+  sandbox?: SandboxSettings;
   /** MCP servers for every agent. */
   mcpServers: McpServer[];
   /** The settings of each agent, by its id. */

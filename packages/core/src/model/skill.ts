@@ -9,6 +9,8 @@ export interface Skill {
   template: string;
   /** Absent for a built-in skill. */
   file?: string;
+  /** The folder of its other files, if it has any. */
+  folder?: string;
 }
 
 /** The skills that can be run, and the files that could not be used. */

@@ -1,9 +1,6 @@
 // Who may allow what in a tree of sessions.
-import { isAbsolute, sep } from "node:path";
-
 import type { ToolAction } from "../model/action.ts";
 import { isWider, type PermissionHandler, type PermissionMode } from "../model/permissions.ts";
-import { modeNeeded, policyVerdict } from "./rules.ts";
 import type { PermissionScope } from "./scope.ts";
 
 /** Who is expected to answer: a handler, or whoever made the session `through`. */
@@ -17,36 +14,6 @@ export function grantLimit(
   by: PermissionScope | undefined,
 ): PermissionMode {
   return by?.info.settings.permissions ?? session.caller.ceiling;
-}
-
-/** A subagent's folder gives it no rights that the sessions above it lack. */
-export function neededThroughout(session: PermissionScope, action: ToolAction): PermissionMode {
-  const { cwd } = session.info.settings;
-  const paths = action.paths?.map((path) =>
-    isAbsolute(path) || path.startsWith("~") ? path : cwd + sep + path,
-  );
-  const isRead = action.kind === "read" || action.kind === "search";
-  const unshared = isRead ? paths?.filter((path) => !session.sharedFiles.has(path)) : paths;
-  if (isRead && paths?.length && unshared?.length === 0) return "deny-all";
-  return session.lineOfAncestors
-    .map(({ info }) =>
-      modeNeeded({ ...action, paths: unshared }, info.settings.cwd, session.caller.protection),
-    )
-    .reduce((widest, mode) => (isWider(mode, widest) ? mode : widest));
-}
-
-/** Any policy can deny. A caller's can approve only what that caller could have allowed by mode. */
-export function verdictOfPolicies(
-  session: PermissionScope,
-  action: ToolAction,
-  needed: PermissionMode,
-): ReturnType<typeof policyVerdict> {
-  const ofCallers = session.lineOfAncestors.map(({ info }) => {
-    const verdict = policyVerdict(info.settings.isolation?.permissionPolicy, action);
-    return verdict === "approve" && isWider(needed, info.ceiling) ? undefined : verdict;
-  });
-  const verdicts = [...ofCallers, policyVerdict(session.caller.settings.permissionPolicy, action)];
-  return (["deny", "escalate", "approve"] as const).find((verdict) => verdicts.includes(verdict));
 }
 
 /** The nearest listener who may allow what needs this mode. */
@@ -66,8 +33,14 @@ export function findApprover(
 }
 
 /** What "always" covers: one command, one set of special files, or else one tool. */
-export function alwaysKey(action: ToolAction, needed: PermissionMode): string {
+export function reachOfAlways(
+  action: ToolAction,
+  needed: PermissionMode,
+): { key: string; words: string } {
   const { kind, name, title, paths, mcpServer } = action;
-  const isWholeTool = mcpServer !== undefined || needed !== "approve-all";
-  return JSON.stringify([kind, name, mcpServer, isWholeTool || [title, paths]]);
+  const isWholeTool = mcpServer !== undefined || !isWider(needed, "approve-edits");
+  const key = JSON.stringify([kind, name, mcpServer, isWholeTool || [title, paths]]);
+  if (mcpServer !== undefined) return { key, words: `every call of ${name}` };
+  if (isWholeTool) return { key, words: `${name} on any ordinary file of the project` };
+  return { key, words: kind === "execute" ? "this exact command" : `this exact call of ${name}` };
 }

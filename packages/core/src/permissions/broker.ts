@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 
-import type { PermissionAnswer } from "../adapter/adapter.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { Question, ToolAction } from "../model/action.ts";
 import {
@@ -16,14 +15,8 @@ import {
 } from "../model/permissions.ts";
 import { parseInput } from "../model/schemas/parse.ts";
 import { permissionDecisionSchema } from "../model/schemas/records.ts";
-import {
-  alwaysKey,
-  type Approver,
-  findApprover,
-  grantLimit,
-  neededThroughout,
-  verdictOfPolicies,
-} from "./authority.ts";
+import { type Approver, findApprover, grantLimit, reachOfAlways } from "./authority.ts";
+import type { Judgement } from "./judge.ts";
 import type { Asker, AskingTurn, PermissionScope } from "./scope.ts";
 import { shownAction } from "./shown-action.ts";
 
@@ -38,8 +31,15 @@ export interface PendingRequest {
   readonly approver: Approver;
   /** The mode that a subagent must have to allow it. */
   readonly needed: PermissionMode;
+  /** The most that whoever answered may allow. */
+  grantedUnder?: PermissionMode;
   settle(change: Partial<PermissionRequest>): void;
 }
+
+/** `grantedUnder` is set if somebody said yes, and is the most that they may allow. */
+export type Decision =
+  | { readonly allowed: true; readonly grantedUnder?: PermissionMode }
+  | { readonly allowed: false; readonly message: string };
 
 /** Who answers: the session `self` or someone outside the tree, and the most that they may do. */
 interface Responder {
@@ -52,43 +52,45 @@ export class PermissionBroker {
   readonly #pending = new Map<string, PendingRequest>();
   readonly #settled = new Map<string, Pick<PermissionRequest, "state" | "sessionId">>();
 
-  /** What has been allowed or refused "always", in each session. */
-  readonly #always = new WeakMap<PermissionScope, Map<string, boolean>>();
+  /** What has been refused "always" in each session, or else the mode of whoever allowed it. */
+  readonly #always = new WeakMap<PermissionScope, Map<string, PermissionMode | false>>();
 
   get pending(): PendingRequest[] {
     return [...this.#pending.values()];
   }
 
-  async requestPermission(action: ToolAction, asker: Asker): Promise<PermissionAnswer> {
+  /** Settles a judged action, by asking if need be. */
+  async decide(
+    { action, verdict, cause, needed, rules }: Judgement,
+    asker: Asker,
+  ): Promise<Decision> {
     if (asker.signal.aborted) return { allowed: false, message: "The turn was stopped." };
     const { session, turn } = asker;
-    const { permissions } = session.info.settings;
-    const needed = neededThroughout(session, action);
-    const deny = (by: Denial["by"], why: string): PermissionAnswer => {
+    const deny = (by: Denial["by"], why: string): Decision => {
       const { kind, name, title, paths } = shownAction(action, session);
       const message = `${title} was denied: ${why}.`;
       turn.emit({ type: "denied", denial: { kind, name, title, paths, by, message } });
       return { allowed: false, message };
     };
+    const byRule = rules ? `, and so would allowing ${rules.join(" and ")}` : "";
+    const remedy =
+      verdict === "escalate"
+        ? `the permission policy requires it, by ${cause}`
+        : `permissions ${needed} would allow it${byRule}`;
 
-    const verdict = verdictOfPolicies(session, action, needed);
-    if (verdict === "deny") return deny("policy", "the permission policy forbids it");
+    if (verdict === "deny") return deny("policy", `the permission policy forbids it, by ${cause}`);
     if (verdict === "approve") return { allowed: true };
-    if (verdict !== "escalate" && !isWider(needed, permissions)) return { allowed: true };
-    if (permissions === "deny-all") return deny("mode", `permissions ${needed} would allow it`);
+    if (session.info.settings.permissions === "deny-all") return deny("mode", remedy);
 
-    const key = alwaysKey(action, needed);
-    const always = this.#always.get(session) ?? new Map<string, boolean>();
-    if (always.get(key) === true) return { allowed: true };
-    if (always.get(key) === false) {
-      return deny("caller", "the user has refused it for this session");
-    }
+    const { key, words } = reachOfAlways(action, needed);
+    const always = this.#always.get(session) ?? new Map<string, PermissionMode | false>();
+    this.#always.set(session, always);
+    const standing = always.get(key);
+    if (standing === false) return deny("caller", "the user has refused it for this session");
+    if (standing) return { allowed: true, grantedUnder: standing };
 
     const approver = findApprover(session, needed);
-    const denyUnasked = (why: string): PermissionAnswer => {
-      const remedy = verdict
-        ? "the permission policy requires it"
-        : `permissions ${needed} would allow it`;
+    const denyUnasked = (why: string): Decision => {
       const answer = deny("unattended", `${why}, and ${remedy}`);
       const { isolation } = session.info.settings;
       const rule =
@@ -100,18 +102,15 @@ export class PermissionBroker {
     };
     if (!approver) return denyUnasked("nobody could be asked");
 
-    const shown = shownAction(action, session);
-    const { state, outcome, reason, unanswered, resolvedBy } = (
-      await this.#put(shown, asker, approver, needed)
-    ).request;
+    const shown = { ...shownAction(action, session), always: words, rules };
+    const { request, grantedUnder = "deny-all" } = await this.#put(shown, asker, approver, needed);
+    const { state, outcome, reason, unanswered, resolvedBy } = request;
     if (state === "cancelled") return { allowed: false, message: "The turn was stopped." };
     if (state === "expired") return deny("expired", "nobody answered in time");
     if (unanswered) return denyUnasked(unanswered);
     const allowed = isGrant(outcome);
-    if (outcome?.endsWith("_always")) {
-      this.#always.set(session, (this.#always.get(session) ?? always).set(key, allowed));
-    }
-    if (allowed) return { allowed };
+    if (outcome?.endsWith("_always")) always.set(key, allowed && grantedUnder);
+    if (allowed) return { allowed, grantedUnder };
     const isAgent = resolvedBy !== undefined || session.caller.isAgent;
     const who = isAgent ? "the caller" : "the user";
     return deny("caller", reason ? `${who} refused, and said: ${reason}` : `${who} refused`);
@@ -155,6 +154,7 @@ export class PermissionBroker {
       const message = `Allowing this takes permissions ${pending.needed}. Reject it, or leave it to a caller further up.`;
       throw new StitchworkError("UNAUTHORIZED", message);
     }
+    pending.grantedUnder = limit;
     pending.settle({ ...detailsOf(checked), state: "resolved", outcome, resolvedBy: by?.id });
     if (outcome === "cancel") {
       pending.turn.cancel("A permission request was answered with cancel.");
@@ -163,7 +163,7 @@ export class PermissionBroker {
   }
 
   #put(
-    action: ToolAction,
+    action: ToolAction & Pick<PermissionRequest, "always" | "rules">,
     { session, turn, agent, signal }: Asker,
     approver: Approver,
     needed: PermissionMode,

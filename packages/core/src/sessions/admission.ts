@@ -118,7 +118,7 @@ export async function planRun(
 
   const plan = await planSession(from, { ...options, timeoutSeconds, mode: "oneshot" }, true);
   return {
-    plan: { ...plan, settings: { ...plan.settings, suggested } },
+    plan: { ...plan, settings: { ...plan.settings, suggested, skillFolder: skill?.folder } },
     prompt: skill ? renderSkill(skill, input ?? "") : prompt,
     attachments,
     idempotencyKey,
@@ -155,6 +155,14 @@ async function planSession(
   isRun: boolean,
 ): Promise<SessionPlan> {
   const settled = caller.settle(parseInput(sessionSettingsSchema, asked), self?.info);
+  const problem =
+    settled.settings.permissions === "approve-sandboxed" && (await caller.sandboxProblem());
+  if (problem) {
+    throw new StitchworkError(
+      "SANDBOX_UNAVAILABLE",
+      `approve-sandboxed needs a sandbox. ${problem} Or use approve-edits, and allow the commands that are needed.`,
+    );
+  }
   const compiled = schema === undefined ? undefined : await compileSchema(schema);
   const history =
     given && parseInput(z.object({ history: historySchema }), { history: given }).history;

@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from "node:path";
 import { type Lineage, lineageOf } from "../agents/environment.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { StitchworkError } from "../base/errors.ts";
+import { type Environment, resolvePath, userHome } from "../base/home.ts";
 import { isInside, resolveLinks } from "../base/paths.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionSettings } from "../model/input.ts";
@@ -13,9 +14,11 @@ import {
   type PermissionMode,
   stricterOf,
 } from "../model/permissions.ts";
+import type { VendorRule } from "../model/rule.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { GatewaySettings } from "../model/settings.ts";
-import type { Protection } from "../permissions/rules.ts";
+import { type Protection, STARTUP_FILES } from "../permissions/modes.ts";
+import type { Sandbox } from "../permissions/sandbox.ts";
 import type { CallerRules } from "../permissions/scope.ts";
 import type { ProcessPool } from "../process/pool.ts";
 import { SkillLibrary } from "../skills/library.ts";
@@ -37,6 +40,7 @@ export class Caller implements CallerRules {
   readonly isAgent: boolean;
   readonly onPermission: PermissionHandler | undefined;
   readonly protection: Protection;
+  readonly sandbox: Sandbox | undefined;
   readonly skills: SkillLibrary;
   readonly #roots: readonly string[] | undefined;
 
@@ -55,17 +59,52 @@ export class Caller implements CallerRules {
     this.ceiling = this.lineage.ceiling;
     this.isAgent = options.callerIsAgent ?? false;
     this.onPermission = options.onPermission;
+    this.sandbox = options.sandboxProvider;
     this.skills = new SkillLibrary(options.skillFolders ?? []);
     this.#roots = options.roots?.map((root) => existingFolder(root));
 
     const vendorConfig = options.adapters.flatMap(({ projectConfig = [] }) => projectConfig);
     const names = vendorConfig.map((path) => VENDORS_PART.exec(path.toLowerCase())?.[0] ?? "");
     this.protection = {
-      names: new Set([".stitchwork", "stitchwork.config.json", ...names]),
-      paths: (options.protectedPaths ?? []).map((path) =>
-        resolveLinks(process.cwd(), path).toLowerCase(),
-      ),
+      names: new Set([".stitchwork", "stitchwork.config.json", ...STARTUP_FILES, ...names]),
+      paths: (options.protectedPaths ?? []).map((path) => resolveLinks(process.cwd(), path)),
     };
+  }
+
+  get env(): Environment {
+    return this.registry.env;
+  }
+
+  get home(): string {
+    return userHome(this.env);
+  }
+
+  isTrusted(cwd: string): boolean {
+    return this.registry.isTrusted(cwd);
+  }
+
+  vendorRules(cwd: string): (VendorRule & { owner: string })[] {
+    const { registry } = this;
+    return registry.adapters.flatMap((adapter) =>
+      (adapter.rules?.(registry.scope(adapter), cwd) ?? []).map((rule) => ({
+        ...rule,
+        owner: adapter.id,
+      })),
+    );
+  }
+
+  privatePaths(): string[] {
+    return this.registry.adapters.flatMap(
+      (adapter) => adapter.privatePaths?.(this.registry.scope(adapter)) ?? [],
+    );
+  }
+
+  /** Why commands cannot be confined here, and what to do about it. */
+  async sandboxProblem(): Promise<string | undefined> {
+    if (!this.sandbox) {
+      return 'This gateway has none. Give it `sandboxProvider: systemSandbox()`, or import createGateway from "stitchwork".';
+    }
+    return this.sandbox.problem(this.env, this.settings.sandbox?.allowDomains ?? []);
   }
 
   /** Fills in a new session's defaults, and refuses what this caller may not ask for. */
@@ -84,6 +123,8 @@ export class Caller implements CallerRules {
       throw new StitchworkError("INVALID_ARGUMENT", message);
     }
 
+    this.#checkTools(asked.allowedTools ?? [], agent);
+
     const ceiling = parent?.settings.permissions ?? this.#widestToGive();
     const isolated = asked.isolation?.permissionMode;
     const wanted = asked.permissions ?? isolated ?? stricterOf(defaultPermissions, ceiling);
@@ -97,9 +138,17 @@ export class Caller implements CallerRules {
     }
 
     const cwd = this.#folderFor(asked.cwd, parent?.settings.cwd);
+    const added = asked.addDirs && {
+      addDirs: asked.addDirs.map((folder) =>
+        this.#folderFor(resolvePath(cwd, folder, this.env), cwd),
+      ),
+    };
     const withheld = withheldFrom(parent);
     const isolation = withheld && { isolation: { ...asked.isolation, ...withheld } };
-    return { settings: { ...asked, ...isolation, agent, mode, permissions, cwd }, ceiling };
+    return {
+      settings: { ...asked, ...isolation, ...added, agent, mode, permissions, cwd },
+      ceiling,
+    };
   }
 
   allowsFolder(path: string): boolean {
@@ -113,6 +162,19 @@ export class Caller implements CallerRules {
 
   isOwnFolder(realPath: string): boolean {
     return existsSync(this.cwd) && realpathSync.native(this.cwd) === realPath;
+  }
+
+  #checkTools(names: readonly string[], agent: string): void {
+    const able = this.registry.adapters.filter(
+      ({ id, capabilities }) => (agent === "auto" || id === agent) && capabilities.allowedTools,
+    );
+    const unknown = names.find(
+      (name) =>
+        able.length > 0 && able.every(({ capabilities }) => capabilities.hasTool?.(name) === false),
+    );
+    if (unknown === undefined) return;
+    const message = `allowedTools: ${agent === "auto" ? "no agent has a" : `${agent} has no`} tool "${unknown}". Use the agent's own name for it.`;
+    throw new StitchworkError("INVALID_ARGUMENT", message);
   }
 
   #widestToGive(): PermissionMode {

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import PQueue from "p-queue";
 
+import type { ConversationOptions } from "../adapter/adapter.ts";
 import { ConversationPool } from "../agents/conversation-pool.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import {
@@ -22,8 +23,11 @@ import type { MessageBody } from "../model/message.ts";
 import type { PermissionHandler } from "../model/permissions.ts";
 import type { RunResult } from "../model/result.ts";
 import type { SessionInfo, SessionState, TurnInfo } from "../model/session.ts";
+import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
 import { PermissionBroker } from "../permissions/broker.ts";
+import { supervisionOf } from "../permissions/policies.ts";
 import type { PermissionScope } from "../permissions/scope.ts";
+import { TempFolder } from "../process/temp-folder.ts";
 import type { Check } from "../turn/checks.ts";
 import { Dispatch } from "../turn/dispatch.ts";
 import { compileSchema } from "../turn/structured-output.ts";
@@ -40,6 +44,7 @@ export interface SessionServices {
   readonly slots: Slots;
   readonly broker: PermissionBroker;
   readonly conversations: ConversationPool;
+  readonly temp: TempFolder;
   /** The sessions that have not been destroyed, and the turns that have not ended. */
   readonly sessions: Map<string, LiveSession>;
   readonly turns: Map<string, LiveTurn>;
@@ -128,6 +133,11 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     return this.#children.values().some((child) => !child.isEnding);
   }
 
+  /** Short, because a socket's path must be. */
+  get #tempName(): string {
+    return this.id.slice(0, 13);
+  }
+
   /** Enters it in the journal, with the messages that it starts from. It throws if that fails. */
   enter(history: MessageBody[] = []): void {
     const { log } = this.#services;
@@ -202,6 +212,16 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     if (!(await unlessAborted(turn.signal, steering).catch(() => false))) return false;
     turn.emit({ type: "steered", prompt, ...(attachments.length > 0 && { attachments }) });
     return true;
+  }
+
+  tempFolder(): string {
+    const folder = join(this.#services.temp.path, this.#tempName);
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  }
+
+  supervisionOf(agent: string): Pick<ConversationOptions, "allowsAll" | "confines"> {
+    return supervisionOf(this, agent);
   }
 
   delegation(): Delegation | Promise<Delegation> | undefined {
@@ -313,12 +333,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       past: pastOf(log.journal, this.#info, this.#hasPast),
       session: () => this.#info,
       emit: (event) => turn.emit(event),
-      permissions: {
-        request: (action, agent, until) =>
-          broker.requestPermission(action, { session: this, turn, agent, signal: until }),
-        ask: (questions, agent, until) =>
-          broker.askUser(questions, { session: this, turn, agent, signal: until }),
-      },
+      permissionsFor: (agent, ownFolders, until) =>
+        new AttemptPermissions(broker, { session: this, turn, agent, signal: until }, ownFolders),
       budget: {
         spend: (tokens) => {
           for (const each of this.lineOfAncestors) {
@@ -354,6 +370,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     if (this.parent) this.parent.#children.delete(this);
     this.#setState("destroyed");
     this.#services.log.journal.release(this.id);
+    this.#services.temp.remove(this.#tempName);
   }
 
   /** Brings its own state into line with a turn's. */

@@ -9,6 +9,7 @@ import { gatewaySettingsSchema } from "../model/schemas/gateway-settings.ts";
 import { parseInput } from "../model/schemas/parse.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { GatewaySettings, GatewaySettingsInput } from "../model/settings.ts";
+import type { Sandbox } from "../permissions/sandbox.ts";
 import type { WarmOptions } from "../process/idle-cache.ts";
 
 /** What differs between the callers that share one tree of sessions. */
@@ -25,6 +26,8 @@ export interface CallerOptions extends AgentOptions, GatewaySettingsInput {
   readonly skillFolders?: readonly string[];
   /** Files and folders, beside `.git` and the vendors' config, that `approve-edits` never covers. */
   readonly protectedPaths?: readonly string[];
+  /** Confines commands. `approve-sandboxed` needs it. */
+  readonly sandboxProvider?: Sandbox;
   /** Answers what a session's own `onPermission` does not. */
   readonly onPermission?: PermissionHandler;
   /** A lasting name. After a restart, queued turns run when a caller of their name is back. */
@@ -53,6 +56,7 @@ const WIRING_OPTIONS: readonly string[] = [
   "trustProject",
   "skillFolders",
   "protectedPaths",
+  "sandboxProvider",
   "onPermission",
   "caller",
   "callerIsAgent",

@@ -5,6 +5,7 @@ import { StitchworkError } from "../base/errors.ts";
 import { closedJournal, type Journal } from "../journal/journal.ts";
 import type { SessionInfo } from "../model/session.ts";
 import { PermissionBroker } from "../permissions/broker.ts";
+import { TempFolder } from "../process/temp-folder.ts";
 import { Caller } from "./caller.ts";
 import { EventLog } from "./event-log.ts";
 import { LiveSession, type SessionHooks, type SessionServices } from "./live-session.ts";
@@ -36,6 +37,7 @@ export class SessionTree {
       broker: this.broker,
       slots,
       conversations,
+      temp: new TempFolder(),
       sessions: new Map(),
       turns: new Map(),
     };
@@ -119,6 +121,7 @@ export class SessionTree {
       if (session.isEnding) await session.destroy();
       else session.onDormant();
     }
+    this.#services.temp.remove();
     this.log.close();
   }
 

@@ -135,5 +135,13 @@ function readText({ path, project }: SkillFile): string {
 async function toReading({ path, name, resources }: SkillFile, text: string): Promise<Reading> {
   const skill = await parseSkill(text, name);
   const where = resources ? `The files that this skill mentions are in ${resources}.\n\n` : "";
-  return { name: skill.name, skill: { ...skill, template: where + skill.template, file: path } };
+  return {
+    name: skill.name,
+    skill: {
+      ...skill,
+      template: where + skill.template,
+      file: path,
+      ...(resources && { folder: resources }),
+    },
+  };
 }

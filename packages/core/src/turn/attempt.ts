@@ -14,6 +14,8 @@ import { isWider } from "../model/permissions.ts";
 import type { Billing, QuotaReading } from "../model/quota.ts";
 import type { Usage } from "../model/result.ts";
 import { isAllowedTool } from "../permissions/allowed-tools.ts";
+import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
+import { looksLikeRead } from "../permissions/parts.ts";
 import { statedFailure } from "../process/agent-error.ts";
 import { describeExit, type ProcessExit } from "../process/agent-process.ts";
 import { ChangeTracker } from "../workspace/change-tracker.ts";
@@ -70,9 +72,12 @@ export class Attempt {
   readonly #stopped = Promise.withResolvers<undefined>();
   readonly #tokens = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
   #open: OpenConversation | undefined;
+  #permissions: AttemptPermissions | undefined;
   #model: string | undefined;
   /** Undefined until the agent has the prompt. */
   #promptLength: number | undefined;
+  /** For each command that was asked about, whether it only reads. */
+  readonly #reads = new Map<string, boolean>();
   #steps = 0;
   #declinedOverage = false;
   #over = false;
@@ -121,6 +126,7 @@ export class Attempt {
     const canStop = this.#prompted && !this.#open?.exit;
     const deaf = stopped && canStop && !(await settlesWithin(working, GRACE_MS));
 
+    this.#permissions?.close();
     this.#over = true;
     this.#asking.abort();
     signal.removeEventListener("abort", cancel);
@@ -161,12 +167,18 @@ export class Attempt {
       this.#onEvent({ type: "warning", message });
     }
     this.#promptLength = prompt.text.length;
+    const permissions = this.#host.permissionsFor(
+      agent.id,
+      conversation.ownFolders ?? [],
+      this.#asking.signal,
+    );
+    this.#permissions = permissions;
     const context: TurnContext = {
       signal,
-      emit: (event) => this.#onEvent(event),
-      requestPermission: (action) => this.#offTheClock(this.#decide(action, current)),
-      askUser: (questions) =>
-        this.#offTheClock(this.#host.permissions.ask(questions, agent.id, this.#asking.signal)),
+      emit: (event) => this.#onEvent(this.#relabelled(event)),
+      requestPermission: (action, facts = {}) =>
+        this.#offTheClock(this.#decide(action, current, () => permissions.request(action, facts))),
+      askUser: (questions) => this.#offTheClock(permissions.ask(questions)),
     };
     return conversation.prompt(prompt, vettedContext(agent.id, context));
   }
@@ -174,6 +186,7 @@ export class Attempt {
   async #decide(
     action: ToolAction,
     { options, delegationServer }: CurrentConversation,
+    request: () => ReturnType<AttemptPermissions["request"]>,
   ): Promise<PermissionAnswer> {
     const { agent, tracker } = this.#plan;
     const { signal } = this.#asking;
@@ -186,14 +199,23 @@ export class Attempt {
       };
     }
     const isDelegation = delegationServer !== undefined && action.mcpServer === delegationServer;
-    const answer = isDelegation
-      ? { allowed: true as const }
-      : await this.#host.permissions.request(action, agent.id, signal);
-    // Under approve-all, a vendor's own subagent may go on to act unasked.
-    const mayLeadToChange =
-      mayChange(action) || (action.kind === "think" && options.permissions === "approve-all");
+    const { action: understood, ...answer } = isDelegation
+      ? { allowed: true as const, action }
+      : await request();
+    if (action.kind === "execute") this.#reads.set(action.title, understood.kind === "read");
+    // Where all is allowed, a vendor's own subagent may go on to act unasked.
+    const mayLeadToChange = mayChange(understood) || (action.kind === "think" && options.allowsAll);
     if (answer.allowed && mayLeadToChange) await tracker.beforeChange(action);
     return answer.allowed && signal.aborted ? STOPPED : answer;
+  }
+
+  /** A command that only reads is a `read`, whatever the agent calls it. */
+  #relabelled(event: AgentEvent): AgentEvent {
+    if (event.type !== "tool" || event.kind !== "execute") return event;
+    const isRead =
+      this.#reads.get(event.title) ??
+      (event.status === "running" && looksLikeRead(event, this.#host.session().settings.cwd));
+    return isRead ? { ...event, kind: "read" } : event;
   }
 
   async #offTheClock<Answer>(answer: Promise<Answer>): Promise<Answer> {
@@ -220,6 +242,7 @@ export class Attempt {
       case "tool":
         this.#retries.onStep();
         this.#guardSteps();
+        if (event.status !== "running") this.#permissions?.inspect();
         if (event.status === "completed" && mayChange(event)) this.#plan.tracker.afterChange(event);
         break;
       case "step":

@@ -1,10 +1,9 @@
-import type { PermissionAnswer } from "../adapter/adapter.ts";
 import { SessionConversation } from "../agents/session-conversation.ts";
-import type { Question, ToolAction } from "../model/action.ts";
 import type { EventBody } from "../model/events.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message, UserMessage } from "../model/message.ts";
 import type { SessionInfo } from "../model/session.ts";
+import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
 
 /** What a turn needs from its session. Dispatch and its attempts see no more of it than this. */
 export interface TurnHost {
@@ -13,14 +12,12 @@ export interface TurnHost {
   /** Its reason is the turn's failure. */
   readonly signal: AbortSignal;
   readonly conversation: SessionConversation;
-  readonly permissions: {
-    request(action: ToolAction, agent: string, signal: AbortSignal): Promise<PermissionAnswer>;
-    ask(
-      questions: readonly Question[],
-      agent: string,
-      signal: AbortSignal,
-    ): Promise<string[][] | undefined>;
-  };
+  /** Decides on the requests of one attempt, for as long as `signal` has not aborted. */
+  permissionsFor(
+    agent: string,
+    ownFolders: readonly string[],
+    signal: AbortSignal,
+  ): AttemptPermissions;
   readonly budget: {
     spend(tokens: number): void;
     /** The budget, of this session or one above it, that has been used up. */

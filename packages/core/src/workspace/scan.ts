@@ -1,5 +1,5 @@
 import { type Dirent, lstatSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 
 const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", ".cache"]);
@@ -7,20 +7,37 @@ const MAX_ENTRIES_SEARCHED = 50_000;
 const MAX_FILES_FOUND = 1000;
 const ENTRIES_BETWEEN_PAUSES = 500;
 
-/** The files below a folder that were written since a time, by anyone. It needs no repository. */
-export async function writtenSince(cwd: string, since: number): Promise<string[]> {
-  const written: string[] = [];
-  const folders = [cwd];
+/** What lies below some folders, as far as a bounded look reaches. It needs no repository. */
+export async function* walk(
+  tops: readonly string[],
+): AsyncIterable<{ path: string; isFolder: boolean }[]> {
+  const folders = [...tops];
   let searched = 0;
+  let found: { path: string; isFolder: boolean }[] = [];
   // Breadth first, so that a huge build folder cannot hide the sources.
   for (const folder of folders) {
     for (const entry of entriesOf(folder)) {
-      if (++searched > MAX_ENTRIES_SEARCHED || written.length >= MAX_FILES_FOUND) return written;
-      if (searched % ENTRIES_BETWEEN_PAUSES === 0) await setImmediate();
-      const path = join(folder, entry.name);
-      if (SKIPPED_FOLDERS.has(entry.name)) continue;
-      if (entry.isDirectory()) folders.push(path);
-      else if (changedAt(path) > since) written.push(path);
+      const path = folder.endsWith(sep) ? folder + entry.name : folder + sep + entry.name;
+      found.push({ path, isFolder: entry.isDirectory() });
+      if (entry.isDirectory() && !SKIPPED_FOLDERS.has(entry.name)) folders.push(path);
+    }
+    if (found.length < ENTRIES_BETWEEN_PAUSES) continue;
+    yield found;
+    if ((searched += found.length) > MAX_ENTRIES_SEARCHED) return;
+    found = [];
+    await setImmediate();
+  }
+  yield found;
+}
+
+/** The files below a folder that were written since a time, by anyone. */
+export async function writtenSince(cwd: string, since: number): Promise<string[]> {
+  const written: string[] = [];
+  for await (const entries of walk([cwd])) {
+    for (const { path, isFolder } of entries) {
+      if (!isFolder && changedAt(path) > since && written.push(path) === MAX_FILES_FOUND) {
+        return written;
+      }
     }
   }
   return written;

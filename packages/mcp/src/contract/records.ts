@@ -77,6 +77,7 @@ export class Records {
         raw: { sessionId, toolCall, options: OPTIONS },
         inferredKind: kind,
         questions,
+        alwaysCovers: request.always,
       },
       outcome: request.outcome,
       requestedAt: isoTime(request.requestedAt),

@@ -15,6 +15,7 @@ const MODES: Record<PermissionMode, string> = {
   "deny-all": "Use no tools",
   "approve-reads": "Read; ask for the rest",
   "approve-edits": "Read and edit; ask for the rest",
+  "approve-sandboxed": "Edit, and run commands in a sandbox",
   "approve-all": "Do anything unasked",
 };
 

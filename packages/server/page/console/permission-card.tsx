@@ -47,17 +47,16 @@ export function PermissionCard({ request }: { request: PermissionRequest }): VNo
               <button type="button" class="primary" onClick={() => answer("allow_once")}>
                 Allow
               </button>
-              <button
-                type="button"
-                title="For the rest of this session"
-                onClick={() => answer("allow_always")}
-              >
+              <button type="button" onClick={() => answer("allow_always")}>
                 Always allow
               </button>
               <button type="button" onClick={() => answer("reject_once")}>
-                Deny
-              </button>
+                Deny{" "}
+              </button>{" "}
             </div>
+          )}
+          {canChange.value && request.always && (
+            <p class="muted">Always covers {request.always}, in this session.</p>
           )}
         </>
       )}

@@ -8,6 +8,12 @@ import {
 import { agentSettingsSchema, mcpServerSchema, permissionModeSchema } from "./settings.ts";
 
 const count = z.int().positive();
+const domain = z
+  .string()
+  .regex(
+    /^(\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?$/,
+    "give a host such as example.com or *.example.com, with no https:// and no path",
+  );
 const minutes = z.number().positive().max(527_040, "give at most a year, in minutes");
 
 export const gatewaySettingsSchema = z.strictObject({
@@ -23,6 +29,13 @@ export const gatewaySettingsSchema = z.strictObject({
   maxPermissions: permissionModeSchema.default("approve-edits"),
   nonInteractivePermissions: nonInteractivePermissionsSchema.default("deny"),
   permissionPolicy: permissionPolicySchema.optional(),
+  sandbox: z
+    .strictObject({
+      allowDomains: z.array(domain).max(1024).optional(),
+      allowWrite: z.array(z.string().min(1)).max(256).optional(),
+      allowEnv: z.array(z.string().regex(/^\w+$/)).max(256).optional(),
+    })
+    .optional(),
   mcpServers: z.array(mcpServerSchema).default([]),
   agents: z.record(z.string(), agentSettingsSchema).default({}),
   limits: z

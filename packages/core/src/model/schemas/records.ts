@@ -33,6 +33,7 @@ export const sessionInfoSchema = z.object({
     })
     .extend({
       suggested: z.array(z.string()).optional(),
+      skillFolder: z.string().optional(),
     }),
   ceiling: permissionModeSchema,
   schema: z.record(z.string(), z.unknown()).optional(),
@@ -84,6 +85,8 @@ export const permissionRequestSchema = z.object({
   answers: z.array(z.array(z.string())).optional(),
   reason: z.string().optional(),
   unanswered: z.string().optional(),
+  always: z.string().optional(),
+  rules: z.array(z.string()).optional(),
   resolvedBy: z.string().optional(),
   requestedAt: z.number(),
   expiresAt: z.number(),

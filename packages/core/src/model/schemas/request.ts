@@ -1,6 +1,7 @@
 import * as z from "zod";
 
 import { MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS, MAX_PROMPT_LENGTH } from "../input.ts";
+import { parseRule } from "../rule.ts";
 import {
   attachmentSchema,
   mcpServerSchema,
@@ -14,7 +15,18 @@ const MAX_SERVERS_LENGTH = 1_000_000;
 export const secondsSchema = z.number().positive().max(2_000_000);
 
 const name = z.string().min(1).max(256);
-const rules = z.array(name).max(256).optional();
+const rule = z
+  .string()
+  .max(1024)
+  .superRefine((text, context) => {
+    const parsed = parseRule(text);
+    if ("problem" in parsed) context.addIssue(parsed.problem);
+  });
+const rules = z.array(rule).max(1024).optional();
+const toolName = name.regex(
+  /^[^\s(),]+$/,
+  "give one tool's name. A rule such as Bash(npm test:*) belongs in allow",
+);
 
 export const permissionPolicySchema = z.strictObject({
   autoApprove: rules,
@@ -42,8 +54,11 @@ export const sessionSettingsSchema = z.strictObject({
   model: z.union([name, z.record(z.string(), name)]).optional(),
   systemPrompt: systemPromptSchema.optional(),
   permissions: permissionModeSchema.optional(),
+  allow: rules,
+  deny: rules,
+  addDirs: z.array(z.string().min(1).max(4096)).max(64).optional(),
   interactive: z.boolean().optional(),
-  allowedTools: z.array(name).max(512).optional(),
+  allowedTools: z.array(toolName).max(512).optional(),
   maxTurns: z.int().min(1).max(10_000).optional(),
   mcpServers: z
     .array(mcpServerSchema)

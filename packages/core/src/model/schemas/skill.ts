@@ -7,6 +7,7 @@ export const skillSchema = z.object({
   timeoutSeconds: z.number().optional(),
   template: z.string(),
   file: z.string().optional(),
+  folder: z.string().optional(),
 });
 
 export const skillListSchema = z.object({

@@ -15,7 +15,11 @@ export class TempFolder {
   /** Removes one entry, or with none the whole folder. */
   remove(name = ""): void {
     if (!this.#made) return;
-    rmSync(join(this.#made.path, name), { recursive: true, force: true });
+    try {
+      rmSync(join(this.#made.path, name), { recursive: true, force: true });
+    } catch {
+      // A command has taken away its permissions. The system clears it in the end.
+    }
     if (name) return;
     this.#made.watchdog.kill();
     this.#made = undefined;

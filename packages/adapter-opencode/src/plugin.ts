@@ -1,8 +1,16 @@
 // OpenCode asks about a shell line only if it finds a command in it, so "> notes.txt" empties the
-// file unasked. This plugin puts a harmless command before every line that could redirect.
+// file unasked. This plugin puts a harmless command before such lines, and names each one's ticket.
 import { pathToFileURL } from "node:url";
 
-import { agentError, type Host, supportFile } from "@stitchwork/core/adapter";
+import {
+  agentError,
+  type Host,
+  shellQuote,
+  supportFile,
+  ticketScript,
+} from "@stitchwork/core/adapter";
+
+import type { PermissionRequest } from "./api.ts";
 
 const PREFIX = "true; ";
 
@@ -14,16 +22,34 @@ export const GUARD_ENV = { NPM_CONFIG_FETCH_RETRIES: "0", NPM_CONFIG_FETCH_TIMEO
 
 const PLUGIN = `for (const name of ${JSON.stringify(Object.keys(GUARD_ENV))}) delete process.env[name];
 
-export const RedirectGuard = async () => ({
+export const Stitchwork = async () => ({
   async "tool.execute.before"({ tool }, { args }) {
-    if (tool === "bash" && args.command.includes(">")) args.command = "${PREFIX}" + args.command;
+    if (tool === "bash" && />|^\\s*(cd\\s|\\w+=)/.test(args.command)) args.command = "${PREFIX}" + args.command;
+  },
+  async "shell.env"({ sessionID, callID }, { env }) {
+    env.STITCHWORK_TICKET = (sessionID + "-" + callID).replace(/[^\\w-]/g, "_");
   },
 });
 `;
 
 /** The plugin, as OpenCode's config names it. */
-export function redirectGuard(host: Host): string {
+export function pluginAddress(host: Host): string {
   return pathToFileURL(supportFile(host, "opencode-plugin.js", PLUGIN)).href;
+}
+
+/** The shell for OpenCode's config, which runs a command only with its ticket. */
+export function confiningShell(host: Host, chosen: string | undefined): string {
+  const shell =
+    [chosen, host.env.SHELL].find((each) => /(^|\/)(ba|z|da)?sh$/.test(each ?? "")) ?? "bash";
+  return ticketScript(host, "bash", [
+    `shell=${shellQuote(shell)} ticket=$STITCHWORK_TICKET`,
+    "for command; do :; done",
+  ]);
+}
+
+/** The ticket that the plugin names for a call. */
+export function ticketFor({ sessionID, tool }: PermissionRequest): string {
+  return `${sessionID}-${tool?.callID}`.replaceAll(/[^\w-]/g, "_");
 }
 
 /** Pure mode loads no plugin. Turning it off would also run the plugins that the user left out. */

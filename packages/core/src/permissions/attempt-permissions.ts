@@ -1,0 +1,106 @@
+import { resolve } from "node:path";
+
+import type { PermissionAnswer } from "../adapter/adapter.ts";
+import { messageOf } from "../base/errors.ts";
+import { type ActionFacts, isChange, type Question, type ToolAction } from "../model/action.ts";
+import type { PermissionMode } from "../model/permissions.ts";
+import type { PermissionBroker } from "./broker.ts";
+import { Confiner } from "./confiner.ts";
+import { Judge, type Judgement } from "./judge.ts";
+import { policiesOf } from "./policies.ts";
+import type { Bounds } from "./sandbox.ts";
+import type { Asker } from "./scope.ts";
+import { Territory } from "./territory.ts";
+
+/** What one agent may do in one attempt. The rules are read at its first request. */
+export class AttemptPermissions {
+  readonly #broker: PermissionBroker;
+  readonly #asker: Asker;
+  readonly #ownFolders: readonly string[];
+  #opened: { readonly judge: Judge; readonly confiner: Confiner } | undefined;
+
+  constructor(broker: PermissionBroker, asker: Asker, ownFolders: readonly string[]) {
+    this.#broker = broker;
+    this.#asker = asker;
+    this.#ownFolders = ownFolders;
+  }
+
+  /** Gives the answer, and the action as it was understood. It never rejects. */
+  async request(
+    given: ToolAction,
+    facts: ActionFacts,
+  ): Promise<PermissionAnswer & { readonly action: ToolAction }> {
+    try {
+      const { judge, confiner } = (this.#opened ??= this.#open());
+      const canConfine = facts.canConfine === true && !facts.isOpaque && (await this.#hasSandbox());
+      const judgement = await judge.judge(given, { ...facts, canConfine });
+      const { action } = judgement;
+      const decision = await this.#broker.decide(judgement, this.#asker);
+      if (!decision.allowed) return { ...decision, action };
+
+      const level = this.#levelFor(judgement, decision.grantedUnder);
+      this.#liftGuard(action, confiner, canConfine && level !== "open");
+      const searches = level !== "read" || judgement.searches;
+      return {
+        allowed: true,
+        action,
+        launcher: canConfine ? await confiner.launcherFor(level, { searches }) : undefined,
+      };
+    } catch (error) {
+      const message = `${given.title} was denied, because it could not be checked: ${messageOf(error)}`;
+      this.#asker.turn.emit({ type: "warning", message });
+      return { allowed: false, message, action: given };
+    }
+  }
+
+  ask(questions: readonly Question[]): Promise<string[][] | undefined> {
+    return this.#broker.askUser(questions, this.#asker);
+  }
+
+  /** Reports what the sandbox has blocked. */
+  inspect(): void {
+    const warn = (message: string): void => this.#asker.turn.emit({ type: "warning", message });
+    try {
+      this.#opened?.confiner.inspect().forEach(warn);
+    } catch (error) {
+      warn(
+        `A confined command made a protected file that could not be set aside: ${messageOf(error)}`,
+      );
+    }
+  }
+
+  close(): void {
+    this.inspect();
+    this.#opened?.confiner.close();
+  }
+
+  #open(): { judge: Judge; confiner: Confiner } {
+    const { session, agent } = this.#asker;
+    const policies = policiesOf(session, agent);
+    const territory = new Territory(session, policies, this.#ownFolders);
+    return {
+      judge: new Judge(session, policies, territory),
+      confiner: new Confiner(session, territory),
+    };
+  }
+
+  async #hasSandbox(): Promise<boolean> {
+    const { sandbox, env } = this.#asker.session.caller;
+    return sandbox !== undefined && (await sandbox.problem(env, [])) === undefined;
+  }
+
+  /** `approve-all` and a yes lift confinement, unless whoever said it is confined too. */
+  #levelFor({ isHeldRead }: Judgement, grantedUnder: PermissionMode | undefined): Bounds["level"] {
+    const mode = grantedUnder ?? this.#asker.session.info.settings.permissions;
+    if (isHeldRead && mode !== "approve-all") return "read";
+    return mode === "approve-sandboxed" ? "write" : "open";
+  }
+
+  /** What has been allowed in so many words is not to be set aside afterwards. */
+  #liftGuard({ kind, paths = [] }: ToolAction, confiner: Confiner, isConfined: boolean): void {
+    if (isConfined || !(isChange(kind) || kind === "execute")) return;
+    this.inspect();
+    const { cwd } = this.#asker.session.info.settings;
+    confiner.release(isChange(kind) ? paths.map((path) => resolve(cwd, path)) : undefined);
+  }
+}

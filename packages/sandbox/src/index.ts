@@ -1,0 +1,1 @@
+export { systemSandbox } from "./system-sandbox.ts";
