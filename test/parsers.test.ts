@@ -9,8 +9,9 @@ import { describe, expect, test } from "vitest";
 import { parseConfig } from "../packages/config/src/read-file.ts";
 import { parseJsonObject, splitLines } from "../packages/core/src/base/lines.ts";
 import { classifyFailure, Ledger, memoryStore, RpcPeer } from "../packages/core/src/index.ts";
-import { splitShellScript } from "../packages/core/src/kit/shell.ts";
-import { looksLikeRead } from "../packages/core/src/permissions/parts.ts";
+import { parseShell } from "../packages/core/src/kit/shell-script.ts";
+import { shellWords } from "../packages/core/src/kit/shell.ts";
+import { onlyReads, partsOf } from "../packages/core/src/permissions/parts.ts";
 import { parseSkill } from "../packages/core/src/skills/parse.ts";
 
 const soup = (...pieces: string[]) =>
@@ -30,14 +31,29 @@ const loose = (likely: Record<string, fc.Arbitrary<unknown>>) =>
 describe("shell words", () => {
   const pieces = ["a", "é", "-", "=", " ", " ", "\t", "'", '"', "\\", "$", "`", "#", "~", "\n"];
 
-  test("are the ones that sh passes on", async () => {
+  const literalWords = (text) => {
+    const {
+      commands: [command, ...others],
+      form,
+    } = parseShell(text);
+    const isLiteral =
+      form === "plain" &&
+      others.length === 0 &&
+      command.words.every((word) => word.form === "literal" && !word.text.startsWith("~"));
+    return isLiteral ? command.words.map((word) => word.text) : undefined;
+  };
+
+  test.each([
+    ["the parser", literalWords],
+    ["shellWords", shellWords],
+  ])("of %s are the ones that bash passes on", async (_name, split) => {
     const script = soup(...pieces, "' '", '"a"', "\\\\", "$a", "{a,b}", "!")
       .map((words) => `printf '<%s>' first ${words}`)
-      .filter((text) => splitShellScript(text)?.length === 1);
+      .filter((text) => split(text) !== undefined);
     await fc.assert(
       fc.property(script, (text) => {
-        const words = splitShellScript(text)![0].slice(2);
-        const printed = execFileSync("/bin/sh", ["-c", text], { env: {}, cwd: tmpdir() });
+        const words = split(text)!.slice(2);
+        const printed = execFileSync("/bin/bash", ["-c", text], { env: {}, cwd: tmpdir() });
         expect(printed.toString()).toBe(words.map((word) => `<${word}>`).join(""));
       }),
       { numRuns: 200 },
@@ -50,7 +66,9 @@ describe("shell words", () => {
     await fc.assert(
       fc.property(hidden, around, fc.constantFrom(1, 3000), (command, rest, times) => {
         const script = `cat a${command} ${rest.repeat(times)}`;
-        expect(looksLikeRead({ kind: "execute", name: "sh", title: script }, "/")).toBe(false);
+        expect(onlyReads(partsOf({ kind: "execute", name: "sh", title: script }, {}, "/"))).toBe(
+          false,
+        );
       }),
     );
   });

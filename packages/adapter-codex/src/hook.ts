@@ -3,7 +3,7 @@
 import {
   type Host,
   shellQuote,
-  splitShellScript,
+  shellWords,
   supportFile,
   ticketScript,
 } from "@stitchwork/core/adapter";
@@ -57,11 +57,8 @@ export class CommandHook {
         script: script.startsWith(`${COMMENT}\n`) ? script.slice(COMMENT.length + 1) : script,
       };
     }
-    const [[ticket, own, ...rest] = [], ...others] =
-      splitShellScript(script.slice(this.#start.length)) ?? [];
-    return own !== undefined && rest.length + others.length === 0
-      ? { script: own, ticket }
-      : { script };
+    const [ticket, own, ...rest] = shellWords(script.slice(this.#start.length)) ?? [];
+    return own !== undefined && rest.length === 0 ? { script: own, ticket } : { script };
   }
 }
 

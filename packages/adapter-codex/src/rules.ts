@@ -7,7 +7,7 @@ import {
   parseJsonObject,
   projectFiles,
   readProjectFile,
-  splitShellScript,
+  shellCommands,
   type VendorRule,
 } from "@stitchwork/core/adapter";
 
@@ -70,7 +70,7 @@ export async function isForbidden(
   if (files.length === 0) return false;
   const command = host.requireBinary(binaryName(host));
   const flags = files.flatMap((file) => ["--rules", file]);
-  const checks = (splitShellScript(script) ?? []).map(async (words) => {
+  const checks = (await shellCommands(script)).map(async (words) => {
     const args = ["execpolicy", "check", "--resolve-host-executables", ...flags, "--", ...words];
     const { stdout } = await host.exec({ command, args });
     return parseJsonObject(stdout)?.decision === "forbidden";

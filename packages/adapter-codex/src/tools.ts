@@ -2,7 +2,7 @@ import {
   diffLines,
   diffToFile,
   shellQuote,
-  splitShellScript,
+  shellWords,
   type ToolAction,
 } from "@stitchwork/core/adapter";
 
@@ -25,11 +25,9 @@ export function commandOf(
   line: string,
   { hook }: ToolContext,
 ): { action: ToolAction; isOpaque: boolean; ticket?: string } {
-  const [[shell = "", flag = "", wrapped = "", ...rest] = [], ...others] =
-    splitShellScript(line) ?? [];
+  const [shell = "", flag = "", wrapped = "", ...rest] = shellWords(line) ?? [];
   const { script, ticket } = hook.unwrap(wrapped);
-  const isOpaque =
-    !SYSTEM_SHELL.test(shell) || !/^-l?c$/.test(flag) || !script || rest.length + others.length > 0;
+  const isOpaque = !SYSTEM_SHELL.test(shell) || !/^-l?c$/.test(flag) || !script || rest.length > 0;
   const ownLine = ticket ? [shell, flag, shellQuote(script), ...rest].join(" ") : line;
   return {
     action: { kind: "execute", name: "exec_command", title: isOpaque ? ownLine : script },

@@ -29,7 +29,7 @@ export * from "./diff.ts";
 export * from "./instructions.ts";
 export * from "./payment.ts";
 export * from "./records.ts";
-export { shellQuote, splitShellScript } from "./shell.ts";
+export * from "./shell.ts";
 export type { VendorRule } from "../model/rule.ts";
 export { subschemas } from "./subschemas.ts";
 export * from "./support-file.ts";

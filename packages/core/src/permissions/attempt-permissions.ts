@@ -5,19 +5,18 @@ import { messageOf } from "../base/errors.ts";
 import { type ActionFacts, isChange, type Question, type ToolAction } from "../model/action.ts";
 import type { PermissionMode } from "../model/permissions.ts";
 import type { PermissionBroker } from "./broker.ts";
-import { Confiner } from "./confiner.ts";
-import { Judge, type Judgement } from "./judge.ts";
-import { policiesOf } from "./policies.ts";
+import type { Confiner } from "./confiner.ts";
+import type { Judge, Judgement } from "./judge.ts";
 import type { Bounds } from "./sandbox.ts";
 import type { Asker } from "./scope.ts";
-import { Territory } from "./territory.ts";
 
 /** What one agent may do in one attempt. The rules are read at its first request. */
 export class AttemptPermissions {
   readonly #broker: PermissionBroker;
   readonly #asker: Asker;
   readonly #ownFolders: readonly string[];
-  #opened: { readonly judge: Judge; readonly confiner: Confiner } | undefined;
+  #judge: Promise<Judge> | undefined;
+  #confiner: Confiner | undefined;
 
   constructor(broker: PermissionBroker, asker: Asker, ownFolders: readonly string[]) {
     this.#broker = broker;
@@ -31,7 +30,7 @@ export class AttemptPermissions {
     facts: ActionFacts,
   ): Promise<PermissionAnswer & { readonly action: ToolAction }> {
     try {
-      const { judge, confiner } = (this.#opened ??= this.#open());
+      const judge = await (this.#judge ??= this.#open());
       const canConfine = facts.canConfine === true && !facts.isOpaque && (await this.#hasSandbox());
       const judgement = await judge.judge(given, { ...facts, canConfine });
       const { action } = judgement;
@@ -39,12 +38,12 @@ export class AttemptPermissions {
       if (!decision.allowed) return { ...decision, action };
 
       const level = this.#levelFor(judgement, decision.grantedUnder);
-      this.#liftGuard(action, confiner, canConfine && level !== "open");
+      this.#liftGuard(action, canConfine && level !== "open");
       const searches = level !== "read" || judgement.searches;
       return {
         allowed: true,
         action,
-        launcher: canConfine ? await confiner.launcherFor(level, { searches }) : undefined,
+        launcher: canConfine ? await this.#confiner?.launcherFor(level, { searches }) : undefined,
       };
     } catch (error) {
       const message = `${given.title} was denied, because it could not be checked: ${messageOf(error)}`;
@@ -61,7 +60,7 @@ export class AttemptPermissions {
   inspect(): void {
     const warn = (message: string): void => this.#asker.turn.emit({ type: "warning", message });
     try {
-      this.#opened?.confiner.inspect().forEach(warn);
+      this.#confiner?.inspect().forEach(warn);
     } catch (error) {
       warn(
         `A confined command made a protected file that could not be set aside: ${messageOf(error)}`,
@@ -71,17 +70,22 @@ export class AttemptPermissions {
 
   close(): void {
     this.inspect();
-    this.#opened?.confiner.close();
+    this.#confiner?.close();
   }
 
-  #open(): { judge: Judge; confiner: Confiner } {
+  /** A turn that asks for nothing does not load the shell parser. */
+  async #open(): Promise<Judge> {
+    const [{ Judge }, { Confiner }, { policiesOf }, { Territory }] = await Promise.all([
+      import("./judge.ts"),
+      import("./confiner.ts"),
+      import("./policies.ts"),
+      import("./territory.ts"),
+    ]);
     const { session, agent } = this.#asker;
     const policies = policiesOf(session, agent);
     const territory = new Territory(session, policies, this.#ownFolders);
-    return {
-      judge: new Judge(session, policies, territory),
-      confiner: new Confiner(session, territory),
-    };
+    this.#confiner = new Confiner(session, territory);
+    return new Judge(session, policies, territory);
   }
 
   async #hasSandbox(): Promise<boolean> {
@@ -97,10 +101,10 @@ export class AttemptPermissions {
   }
 
   /** What has been allowed in so many words is not to be set aside afterwards. */
-  #liftGuard({ kind, paths = [] }: ToolAction, confiner: Confiner, isConfined: boolean): void {
+  #liftGuard({ kind, paths = [] }: ToolAction, isConfined: boolean): void {
     if (isConfined || !(isChange(kind) || kind === "execute")) return;
     this.inspect();
     const { cwd } = this.#asker.session.info.settings;
-    confiner.release(isChange(kind) ? paths.map((path) => resolve(cwd, path)) : undefined);
+    this.#confiner?.release(isChange(kind) ? paths.map((path) => resolve(cwd, path)) : undefined);
   }
 }

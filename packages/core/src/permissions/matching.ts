@@ -4,7 +4,7 @@ import { basename, resolve } from "node:path";
 import picomatch from "picomatch";
 
 import { resolveLinks } from "../base/paths.ts";
-import type { ShellCommand, ShellWord } from "../kit/shell.ts";
+import type { ShellCommand, ShellWord } from "../kit/shell-script.ts";
 import { isChange, type ToolAction } from "../model/action.ts";
 
 /** Variables that a command may be given and still be the one that a rule allows. */

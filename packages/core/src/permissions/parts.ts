@@ -4,7 +4,7 @@ import { basename, isAbsolute, sep } from "node:path";
 
 import picomatch from "picomatch";
 
-import { parseShell, type ShellCommand, type ShellWord } from "../kit/shell.ts";
+import { parseShell, type ShellCommand, type ShellWord } from "../kit/shell-script.ts";
 import {
   type ActionFacts,
   type ContentSearch,
@@ -195,9 +195,4 @@ function namesIn(folder: string): string[] {
 function within(folder: string, path: string): string {
   if (isAbsolute(path) || path.startsWith("~")) return path;
   return path === "." ? folder : folder.replace(/[/\\]$/, "") + sep + path;
-}
-
-/** Whether a command that has not been judged yet will probably count as a read. */
-export function looksLikeRead(action: ToolAction, cwd: string): boolean {
-  return onlyReads(partsOf(action, {}, cwd));
 }

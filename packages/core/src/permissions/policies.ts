@@ -1,14 +1,13 @@
-// The rules that bind a session: its own, its ancestors', the config's and the vendors'.
+// A session's rules, made ready to be held against the parts of an action.
 import { resolve } from "node:path";
 
-import type { ConversationOptions } from "../adapter/adapter.ts";
-import { projectFolders } from "../base/project.ts";
 import type { ToolAction } from "../model/action.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 import { parseRule, type Rule, type VendorRule } from "../model/rule.ts";
 import { allowsCommand, coversCommand, namesAction, pathMatcher, placesOf } from "./matching.ts";
 import { destinationsOf } from "./modes.ts";
 import { commandsWithin, type Part } from "./parts.ts";
+import { rulesOf } from "./rule-sources.ts";
 import type { PermissionScope } from "./scope.ts";
 
 /** What a deny rule for reading also keeps from a file, and what one for editing does. */
@@ -40,37 +39,19 @@ interface Anchor {
 }
 
 export function policiesOf(session: PermissionScope, agent: string): Policy[] {
-  const { caller, info } = session;
-  const { home } = caller;
-  const { cwd, permissions } = info.settings;
-  const own = session.lineOfAncestors.map(({ info: { settings, ceiling } }) => {
-    const { autoApprove = [], autoDeny = [], ...rest } = settings.isolation?.permissionPolicy ?? {};
-    const joined = {
-      ...rest,
-      autoApprove: [...autoApprove, ...(settings.allow ?? [])],
-      autoDeny: [...autoDeny, ...(settings.deny ?? [])],
-    };
-    return bindPolicy(joined, { folders: [settings.cwd], home }, ceiling);
-  });
-  const configured = bindPolicy(
-    caller.settings.permissionPolicy ?? {},
-    { folders: [...new Set([cwd, projectFolders(cwd)[0] ?? cwd])], home },
-    "approve-all",
-  );
-
-  const ofVendors = caller
-    .vendorRules(cwd)
-    .filter(({ rule, owner }) => owner === agent || !namesWholeTool(rule));
+  const { home } = session.caller;
+  const { cwd } = session.info.settings;
+  const { policies, ofVendors } = rulesOf(session, agent);
   const bound = (wanted: VendorRule["effect"]): BoundRule[] =>
     ofVendors
       .filter(({ effect }) => effect === wanted)
       .flatMap((rule) => bindVendorRule(rule, { folders: [rule.folder ?? cwd], home }));
-  const escalate = permissions === "approve-all" ? [] : bound("ask");
-  return [...own, configured, { deny: bound("deny"), escalate, approve: [], ceiling: "deny-all" }];
-}
-
-function namesWholeTool(rule: string): boolean {
-  return !rule.includes("(") || /\(\s*\*+\s*\)$/.test(rule);
+  return [
+    ...policies.map(({ policy, folders, ceiling }) =>
+      bindPolicy(policy, { folders, home }, ceiling),
+    ),
+    { deny: bound("deny"), escalate: bound("ask"), approve: [], ceiling: "deny-all" },
+  ];
 }
 
 function bindPolicy(policy: PermissionPolicy, anchor: Anchor, ceiling: PermissionMode): Policy {
@@ -174,24 +155,4 @@ function matchesHosts(domain: string, hosts: readonly string[], isLoose: boolean
   const fits = (host: string): boolean =>
     domain.startsWith("*") ? host.endsWith(domain.slice(1)) : host === domain;
   return hosts.some(fits) && (isLoose || hosts.every(fits));
-}
-
-/** How closely an agent has to be watched in a session. */
-export function supervisionOf(
-  session: PermissionScope,
-  agent: string,
-): Pick<ConversationOptions, "allowsAll" | "confines"> {
-  const { sandbox, env } = session.caller;
-  const { permissions, allowedTools } = session.info.settings;
-  const hasSandbox = sandbox?.isInstalled(env) ?? false;
-  if (permissions !== "approve-all") {
-    return { allowsAll: false, confines: hasSandbox && permissions !== "deny-all" };
-  }
-  const policies = policiesOf(session, agent);
-  const isStrict = policies.some(
-    ({ deny, escalate, defaultAction = "approve" }) =>
-      deny.length + escalate.length > 0 || defaultAction !== "approve",
-  );
-  const deniesPaths = policies.some(({ deny }) => deny.some(({ places }) => places.length > 0));
-  return { allowsAll: !isStrict && !allowedTools, confines: hasSandbox && deniesPaths };
 }

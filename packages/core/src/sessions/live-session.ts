@@ -25,7 +25,7 @@ import type { RunResult } from "../model/result.ts";
 import type { SessionInfo, SessionState, TurnInfo } from "../model/session.ts";
 import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
 import { PermissionBroker } from "../permissions/broker.ts";
-import { supervisionOf } from "../permissions/policies.ts";
+import { supervisionOf } from "../permissions/rule-sources.ts";
 import type { PermissionScope } from "../permissions/scope.ts";
 import { TempFolder } from "../process/temp-folder.ts";
 import type { Check } from "../turn/checks.ts";

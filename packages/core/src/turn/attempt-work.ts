@@ -14,7 +14,7 @@ export class AttemptWork {
   #messages = 0;
   #answer = "";
   #characters = 0;
-  #ranCommands = false;
+  readonly #commands = new Set<string>();
 
   constructor(number: number) {
     this.#number = number;
@@ -55,7 +55,7 @@ export class AttemptWork {
 
   /** Whether a tool ran that may have left processes behind. */
   get ranCommands(): boolean {
-    return this.#ranCommands;
+    return this.#commands.size > 0;
   }
 
   /** The events of the session that an agent's event stands for. */
@@ -68,7 +68,9 @@ export class AttemptWork {
     if (event.type === "text" || event.type === "thought") this.#characters += event.text.length;
     if (event.type === "tool") {
       this.#seenTools.add(event.id);
-      this.#ranCommands ||= isOpenEnded(event.kind);
+      // A command may turn out to be a read.
+      if (isOpenEnded(event.kind)) this.#commands.add(event.id);
+      else this.#commands.delete(event.id);
       if (event.status === "running") this.#runningTools.add(event.id);
       else this.#runningTools.delete(event.id);
     }

@@ -15,7 +15,6 @@ import type { Billing, QuotaReading } from "../model/quota.ts";
 import type { Usage } from "../model/result.ts";
 import { isAllowedTool } from "../permissions/allowed-tools.ts";
 import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
-import { looksLikeRead } from "../permissions/parts.ts";
 import { statedFailure } from "../process/agent-error.ts";
 import { describeExit, type ProcessExit } from "../process/agent-process.ts";
 import { ChangeTracker } from "../workspace/change-tracker.ts";
@@ -212,10 +211,7 @@ export class Attempt {
   /** A command that only reads is a `read`, whatever the agent calls it. */
   #relabelled(event: AgentEvent): AgentEvent {
     if (event.type !== "tool" || event.kind !== "execute") return event;
-    const isRead =
-      this.#reads.get(event.title) ??
-      (event.status === "running" && looksLikeRead(event, this.#host.session().settings.cwd));
-    return isRead ? { ...event, kind: "read" } : event;
+    return this.#reads.get(event.title) ? { ...event, kind: "read" } : event;
   }
 
   async #offTheClock<Answer>(answer: Promise<Answer>): Promise<Answer> {

@@ -1,0 +1,75 @@
+// The rules that bind a session: its own, its ancestors', the config's and the vendors'.
+import type { ConversationOptions } from "../adapter/adapter.ts";
+import { projectFolders } from "../base/project.ts";
+import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
+import { parseRule, type VendorRule } from "../model/rule.ts";
+import type { PermissionScope } from "./scope.ts";
+
+interface PolicySource {
+  readonly policy: PermissionPolicy;
+  /** What its paths are relative to. */
+  readonly folders: readonly string[];
+  readonly ceiling: PermissionMode;
+}
+
+export function rulesOf(
+  session: PermissionScope,
+  agent: string,
+): { policies: PolicySource[]; ofVendors: VendorRule[] } {
+  const { caller, info, lineOfAncestors } = session;
+  const { cwd, permissions } = info.settings;
+  const own = lineOfAncestors.map(({ info: { settings, ceiling } }): PolicySource => {
+    const { allow = [], deny = [], isolation } = settings;
+    const { autoApprove = [], autoDeny = [], ...rest } = isolation?.permissionPolicy ?? {};
+    const policy = {
+      ...rest,
+      autoApprove: [...autoApprove, ...allow],
+      autoDeny: [...autoDeny, ...deny],
+    };
+    return { policy, folders: [settings.cwd], ceiling };
+  });
+  const configured: PolicySource = {
+    policy: caller.settings.permissionPolicy ?? {},
+    folders: [...new Set([cwd, projectFolders(cwd)[0] ?? cwd])],
+    ceiling: "approve-all",
+  };
+  const ofVendors = caller
+    .vendorRules(cwd)
+    .filter(({ rule, owner }) => owner === agent || !namesWholeTool(rule))
+    .filter(({ effect }) => effect === "deny" || permissions !== "approve-all");
+  return { policies: [...own, configured], ofVendors };
+}
+
+/** How closely an agent has to be watched in a session. */
+export function supervisionOf(
+  session: PermissionScope,
+  agent: string,
+): Pick<ConversationOptions, "allowsAll" | "confines"> {
+  const { sandbox, env } = session.caller;
+  const { permissions, allowedTools } = session.info.settings;
+  const hasSandbox = sandbox?.isInstalled(env) ?? false;
+  if (permissions !== "approve-all") {
+    return { allowsAll: false, confines: hasSandbox && permissions !== "deny-all" };
+  }
+
+  const { policies, ofVendors } = rulesOf(session, agent);
+  const denials = [
+    ...policies.flatMap(({ policy }) => policy.autoDeny ?? []),
+    ...ofVendors.map(({ rule }) => rule),
+  ];
+  const mayAsk = policies.some(
+    ({ policy: { escalate = [], defaultAction = "approve" } }) =>
+      escalate.length > 0 || defaultAction !== "approve",
+  );
+  const deniesPaths = denials
+    .map(parseRule)
+    .some((rule) => "about" in rule && (rule.about === "read" || rule.about === "edit"));
+  return {
+    allowsAll: denials.length === 0 && !mayAsk && !allowedTools,
+    confines: hasSandbox && deniesPaths,
+  };
+}
+
+function namesWholeTool(rule: string): boolean {
+  return !rule.includes("(") || /\(\s*\*+\s*\)$/.test(rule);
+}
