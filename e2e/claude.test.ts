@@ -70,7 +70,10 @@ describe("permissions", () => {
     const { model, put, run, cwd, sandbox } = await newUser();
     put(SETTINGS, { sandbox: { enabled: true }, permissions: { deny: ["Bash(mkdir:*)"] } });
     model.script([shell("echo ran > ~/outside"), write(".git/note"), shell("mkdir c")]);
-    expect(await run({ permissions: "approve-all" })).toMatchObject({ ok: true, denied: [] });
+    expect(await run({ permissions: "approve-all" })).toMatchObject({
+      ok: true,
+      denied: [{ title: "mkdir c", message: expect.stringContaining("Bash(mkdir:*)") }],
+    });
     expect(readFileSync(join(sandbox.home, "outside"), "utf8")).toBe("ran\n");
     expect(readdirSync(cwd, { recursive: true })).toEqual([".git", ".git/note"]);
   });

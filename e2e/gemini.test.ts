@@ -140,7 +140,6 @@ test("the user's allowances do not lift the mode, and the user's denials hold", 
   expect(denied.map(({ name }) => name)).toEqual([
     "write_file",
     "run_shell_command",
-    "run_shell_command",
     "mcp_mine_echo",
   ]);
   expect(model.requests.at(-1)?.toolResults.join()).not.toContain("mine:");

@@ -1,7 +1,15 @@
 // Packs the checkout and installs it, outside the checkout, in each way that a user can.
 // With INSTALLS=folder the result is kept there, and the next run uses it as it is.
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -35,13 +43,17 @@ async function snapshot(folder: string): Promise<string> {
   return `git+${pathToFileURL(repository).href}`;
 }
 
+function isPublished(name: string): boolean {
+  return !JSON.parse(readFileSync(join(ROOT, "packages", name, "package.json"), "utf8")).private;
+}
+
 async function installAll(folder: string): Promise<void> {
   const tarballs = join(folder, "tarballs");
   mkdirSync(tarballs, { recursive: true });
   const gitUrl = await snapshot(folder);
   await run(ROOT, "npm", "run", "build");
 
-  const libraries = readdirSync(join(ROOT, "packages")).filter((name) => name !== "cli");
+  const libraries = readdirSync(join(ROOT, "packages")).filter(isPublished);
   const published = [ROOT, ...libraries.map((name) => join(ROOT, "packages", name))];
   await run(tarballs, "npm", "pack", "--ignore-scripts", ...published);
   await run(folder, "npm", "pack", join(ROOT, "examples/adapter-package"));
