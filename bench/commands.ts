@@ -6,7 +6,7 @@ import type { Dialect } from "../e2e/support/model-server.ts";
 import { oneShot, PROMPT } from "./bare-clients.ts";
 import { createGateway, DOORS } from "./doors.ts";
 import { compare, type Figure, type Sampler, type Table, tableOf, time } from "./figure.ts";
-import { addHeavyMonth, addOldTranscripts, ledgerPath } from "./history.ts";
+import { addHeavyMonth, addOldTranscripts, addRuns, ledgerPath } from "./history.ts";
 import { NODE, STITCHWORK, User } from "./user.ts";
 
 export async function measure(): Promise<Table> {
@@ -14,6 +14,7 @@ export async function measure(): Promise<Table> {
   return tableOf([
     await User.with([], againstAcpx),
     ...(await User.with(all(), coldRuns)),
+    ...(await User.with([], (few) => User.with([], (many) => storedRuns(few, many)))),
     await User.with([], quotaAlone),
     ...(await User.with(all(), quotaWithClis)),
     await User.with([DIALECTS.claude()], (empty) =>
@@ -62,6 +63,32 @@ async function coldRuns(user: User): Promise<Figure[]> {
   for (const agent of ["codex", "claude"] as const) {
     const name = `\`run\`, auto among all four, choosing ${agent}`;
     figures.push(await beside(agent, ["--prefer", agent], name));
+  }
+  return figures;
+}
+
+async function storedRuns(few: User, many: User): Promise<Figure[]> {
+  await addRuns(few, 10);
+  await addRuns(many, 10_000);
+  const figures: Figure[] = [];
+  for (const [name, ...args] of [
+    ["history --limit 10"],
+    ["run -c", PROMPT],
+    ["run", PROMPT],
+  ] as const) {
+    const command = [...STITCHWORK, ...name.split(" "), ...args];
+    const { small, large } = await compare(
+      { small: timing(few, command), large: timing(many, command) },
+      { rounds: 15 },
+    );
+    figures.push({
+      name: `\`${name}\`, with 10,000 stored runs`,
+      value: large,
+      unit: "ms",
+      baseline: { name: "ten", value: small },
+      target: "under 1.1x",
+      met: large < 1.1 * small,
+    });
   }
   return figures;
 }

@@ -14,7 +14,7 @@ import {
 import { fakeAdapter } from "@stitchwork/core/testing";
 import { workspaceOf } from "@stitchwork/hub";
 
-import type { User } from "./user.ts";
+import { STITCHWORK, type User } from "./user.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -86,6 +86,12 @@ export async function addTurns(user: User, count: number): Promise<void> {
   fs.copyFileSync(journalPath, sdkJournalPath(user));
 }
 
+/** Runs of the command, in the history of the user's project. */
+export async function addRuns(user: User, count: number): Promise<void> {
+  await user.exec([...STITCHWORK, "run", "Explain this project."]);
+  repeatSession(workspaceOf([user.cwd], user.env).journalPath, count);
+}
+
 /** Copies the rows of a journal's one session under new ids. Running so many turns takes minutes. */
 function repeatSession(path: string, times: number): void {
   const database = new DatabaseSync(path);
@@ -96,7 +102,7 @@ function repeatSession(path: string, times: number): void {
     CREATE TEMP TABLE copies AS
       WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT ${times})
       SELECT n, n * (SELECT max(cursor) FROM events) AS shift FROM numbers WHERE n < ${times};
-    INSERT INTO sessions SELECT renamed(id, n), parent, updated, renamed(info, n)
+    INSERT INTO sessions SELECT renamed(id, n), parent, updated - n, renamed(info, n), writer
       FROM copies CROSS JOIN sessions;
     INSERT INTO turns SELECT renamed(id, n), renamed(session, n), ended, key, digest, renamed(info, n)
       FROM copies CROSS JOIN turns;

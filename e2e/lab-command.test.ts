@@ -48,6 +48,11 @@ test("the lab shows another process's run, steers an MCP client's subagent, and 
   const space = new Workspace();
   const lab = await startServing(space, ["lab", "--port=0"]);
   const page = await openTab(browser, lab.link.href, { expectedErrors: /net::ERR_/ });
+  const slow = space.start(["run", "@sleep:60000 <b>slow</b>"]);
+  await page.getByRole("region", { name: "In progress" }).getByText("<b>slow</b>").waitFor();
+  await expectAccessible(page);
+  slow.child.kill("SIGKILL");
+  await page.getByRole("region", { name: "In progress" }).waitFor({ state: "detached" });
   await space.run(["run", "from a terminal"]);
   await page.getByRole("row", { name: /echo.*done/ }).waitFor();
 

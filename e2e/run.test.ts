@@ -2,30 +2,16 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 
-import { Workspace } from "../packages/cli/fixtures/workspace.ts";
-import { AGENTS, DIALECTS } from "./support/fleet.ts";
+import { newUser } from "./support/command-user.ts";
+import { AGENTS } from "./support/fleet.ts";
 import { serveClaudeUsage } from "./support/models/claude-account.ts";
-import { createSandbox } from "./support/sandbox.ts";
 import { inTerminal, STITCHWORK } from "./support/terminal.ts";
 
 const PATIENCE = { timeout: 60_000 };
 const WRITE = { type: "write", path: "hello.txt", content: "hello\n" } as const;
 const SPENT = { type: "error", error: "usage-limit" } as const;
-
-/** A user who has only these agents. */
-async function newUser(...agents) {
-  const sandbox = await createSandbox(agents.map((id) => DIALECTS[id]()));
-  onTestFinished(() => sandbox.close());
-  const settings = AGENTS.map((id) => [
-    id,
-    agents.includes(id) ? { model: sandbox.model(id).model } : { binary: "not-installed" },
-  ]);
-  const space = new Workspace({ agents: Object.fromEntries(settings) });
-  Object.assign(space.env, sandbox.env, { STITCHWORK_HOME: join(space.env.HOME, ".stitchwork") });
-  return { sandbox, space };
-}
 
 test.each(AGENTS)("run on %s exits with 0, 3, 130 and 1, and leaves no process", async (agent) => {
   const { sandbox, space } = await newUser(agent);

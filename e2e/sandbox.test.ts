@@ -283,3 +283,18 @@ test("with no working sandbox the mode is refused, with the next step", async ()
     undefined,
   ]);
 });
+
+test("a check is confined below approve-all, and the agent may run that command alone unasked", async () => {
+  const outside = join(tempFolder(), "escaped");
+  const verify = `touch inside; touch ${outside}; true`;
+  const { cwd, run } = machine();
+  const { outputs } = await run([`${verify} 2>&1 | tail -n 20`, `${verify}; touch more`], {
+    permissions: "approve-edits",
+    verify,
+  });
+  expect(outputs).toEqual([expect.any(String), undefined]);
+  expect([join(cwd, "inside"), outside].map((path) => existsSync(path))).toEqual([true, false]);
+
+  await machine({ sandbox: { verify: false } }).run("ls", { permissions: "approve-edits", verify });
+  expect(existsSync(outside)).toBe(true);
+});

@@ -245,3 +245,12 @@ describe("presets", () => {
     expect(await outcome(call("cursor/update_todos"))).toEqual({ outcome: "accepted" });
   });
 });
+
+test("an effort becomes the nearest level of thought that the agent offers, or a warning", async () => {
+  const { setup } = setUp({ env: { ECHO_LEVELS: "low,high,xhigh" } });
+  expect((await setup({ effort: "medium" })).level).toBe("low");
+  expect((await setup({ effort: "max" })).level).toBe("xhigh");
+  expect((await setUp().run("Hi", { effort: "low" })).warnings).toEqual([
+    expect.stringContaining("effort"),
+  ]);
+});

@@ -55,6 +55,7 @@ export function acp(agent: AcpOptions): Adapter {
     capabilities: {
       permissions: agent.permissions ?? ASKING_MODES,
       model: true,
+      effort: true,
       images: true,
       mcpServers: true,
     },
@@ -68,6 +69,13 @@ export function acp(agent: AcpOptions): Adapter {
     filesReadAtOpen: ({ cwd }) =>
       projectFiles(cwd, [...INSTRUCTION_FILES, ...instructionFiles, ...projectConfig, ".env"]),
 
+    async forget({ id }, host) {
+      const { agent: said, peer } = await start(agent, {}, host);
+      if (!said.agentCapabilities?.sessionCapabilities?.delete) {
+        throw new Error("the agent has no way to delete it");
+      }
+      await peer.request("session/delete", { sessionId: id });
+    },
     async open(options, host) {
       if (!habits.launch) refuseUntrustedConfig(agent, options, host);
       const launch = (await habits.launch?.(options, host)) ?? {};

@@ -4,6 +4,7 @@ import {
   type AgentEvent,
   type ConversationOptions,
   type McpServer,
+  nearestEffort,
 } from "@stitchwork/core/adapter";
 
 import type { Connection } from "./connection.ts";
@@ -45,7 +46,11 @@ export async function openSession(
     const message = `The agent takes no ${type} MCP servers, so "${name}" was left out.`;
     return { type: "warning", message };
   });
-  return { id, notices: [...warnings, ...(await selectModel(connection, id, state, options))] };
+  const ofModel = await selectModel(connection, id, state, options);
+  return {
+    id,
+    notices: [...warnings, ...ofModel, ...(await selectEffort(connection, id, state, options))],
+  };
 }
 
 async function resume(connection: Connection, params: object): Promise<SessionResponse> {
@@ -104,6 +109,36 @@ async function selectModel(
   return [{ type: "model", model: model ?? current }];
 }
 
+async function selectEffort(
+  { peer }: Connection,
+  sessionId: string,
+  state: SessionResponse,
+  { effort }: ConversationOptions,
+): Promise<AgentEvent[]> {
+  if (!effort) return [];
+  const option = optionFor("thought_level", state);
+  const value = nearestEffort(
+    effort,
+    choicesOf(option).map((choice) => choice.value),
+  );
+  if (!option || !value) {
+    return [
+      {
+        type: "warning",
+        message: `The agent offers no choice of effort, so "${effort}" was not selected.`,
+      },
+    ];
+  }
+  await peer.request("session/set_config_option", { sessionId, configId: option.id, value });
+  return [];
+}
+
+function choicesOf(option: ConfigOption | undefined): { value: string; name: string }[] {
+  return (
+    option?.options?.flatMap((choice) => ("options" in choice ? choice.options : choice)) ?? []
+  );
+}
+
 function optionFor(category: string, state: SessionResponse): ConfigOption | undefined {
   return state.configOptions
     ?.filter((option) => option.type !== "boolean")
@@ -112,8 +147,7 @@ function optionFor(category: string, state: SessionResponse): ConfigOption | und
 
 /** The value of the choice that has this value or name. */
 function choiceFor(wanted: string, option: ConfigOption | undefined): string | undefined {
-  const choices =
-    option?.options?.flatMap((choice) => ("options" in choice ? choice.options : choice)) ?? [];
+  const choices = choicesOf(option);
   const exact = choices.find(({ value }) => value === wanted);
   return (exact ?? choices.find(({ name }) => name === wanted))?.value;
 }

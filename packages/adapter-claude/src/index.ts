@@ -10,9 +10,11 @@ import {
 
 import { readAccount } from "./account.ts";
 import { accountFiles, binaryName, configPath, readState, VERSION } from "./cli.ts";
+import { forget } from "./forget.ts";
 import { instructionPaths } from "./instructions.ts";
 import { loginEnv, loginId } from "./login.ts";
 import { open } from "./open.ts";
+import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
 import { rules } from "./rules.ts";
 import { isToolSchema } from "./schema.ts";
@@ -41,6 +43,7 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     capabilities: {
       permissions: PERMISSION_MODES,
       model: true,
+      effort: true,
       systemPrompt: true,
       images: true,
       mcpServers: true,
@@ -60,6 +63,8 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     loginId,
     version: VERSION.read,
     open,
+    forget,
+    projectSetup,
     readQuota,
     readUsage,
     settingsReadAtOpen({ cwd }, host) {

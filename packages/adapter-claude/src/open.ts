@@ -73,7 +73,7 @@ function argumentsFor(
   payment: Payment,
   host: Host,
 ): string[] {
-  const { model, maxTurns, allowedTools } = options;
+  const { model, effort, maxTurns, allowedTools } = options;
   const settings = {
     ...payment.settings,
     env: { ...payment.settings?.env, ...NOT_BARE },
@@ -104,6 +104,7 @@ function argumentsFor(
     "setting-sources": !options.trusted && "user",
     "strict-mcp-config": !options.inheritMcpServers,
     model,
+    effort,
     "max-turns": maxTurns,
     tools: builtIn?.join(","),
   };

@@ -16,6 +16,7 @@ import { type ThreadFacts, Translator } from "./translator.ts";
 
 /** An open thread, and what its conversation needs to know about it. */
 export interface Thread extends ThreadFacts, Supervision {
+  readonly effort: string | undefined;
   readonly tickets: Tickets;
   readonly ownFolders: readonly string[];
   readonly warnings: readonly string[];
@@ -171,6 +172,7 @@ export class CodexConversation implements Conversation, ThreadListener {
       threadId: this.id,
       input: inputOf(prompt),
       sandboxPolicy: this.#thread.sandboxPolicy,
+      effort: this.#thread.effort,
       outputSchema: this.#options.schema,
     });
   }

@@ -8,7 +8,8 @@ import {
 import { loginEnv, loginId, readAccount, readUserConfig } from "./account.ts";
 import { accountFiles, binaryName, codexHome, VERSION } from "./cli.ts";
 import { INSTRUCTION_FILES, instructionPlaces } from "./instructions.ts";
-import { open } from "./open.ts";
+import { forget, open } from "./open.ts";
+import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
 import { ruleFiles, ruleFolders, rules } from "./rules.ts";
 import { isStrictSchema } from "./schema.ts";
@@ -27,6 +28,7 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
     capabilities: {
       permissions: PERMISSION_MODES,
       model: true,
+      effort: true,
       systemPrompt: true,
       images: true,
       mcpServers: true,
@@ -43,6 +45,8 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
     loginId,
     version: VERSION.read,
     open,
+    forget,
+    projectSetup,
     readQuota,
     readUsage,
     filesReadAtOpen: (options, host) => [

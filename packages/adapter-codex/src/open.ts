@@ -4,8 +4,10 @@ import {
   agentError,
   type Conversation,
   type ConversationOptions,
+  type Effort,
   type Host,
   messageOf,
+  nearestEffort,
   requirePayment,
   Tickets,
 } from "@stitchwork/core/adapter";
@@ -19,6 +21,13 @@ import type { ConfigReading } from "./protocol.ts";
 import { isForbidden, ruleFiles } from "./rules.ts";
 import { requireAsking, supervise } from "./supervision.ts";
 import { threadSettings } from "./thread-settings.ts";
+
+const GONE = /no rollout found|thread not found|invalid (thread|session) id|archived/;
+
+interface ListedModel {
+  readonly model: string;
+  readonly supportedReasoningEfforts: readonly { reasoningEffort: string }[];
+}
 
 interface OpenedThread {
   readonly thread: { id: string };
@@ -57,6 +66,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     ...supervision,
     id: opened.thread.id,
     model: opened.model,
+    effort: options.effort && (await effortFor(server, opened.model, options.effort)),
     cwd,
     serverNames,
     warnings,
@@ -73,6 +83,28 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
   return new CodexConversation(server, thread, options);
 }
 
+export async function forget({ id }: { id: string }, host: Host): Promise<void> {
+  const server = await AppServer.join(host);
+  await server.request("thread/delete", { threadId: id }).catch((error: unknown) => {
+    if (!GONE.test(messageOf(error))) throw error;
+  });
+}
+
+/** A model refuses a level that it does not have. Of one that is not listed, nothing is known. */
+async function effortFor(server: AppServer, model: string, effort: Effort): Promise<string> {
+  const { data } = await server.request<{ data: ListedModel[] }>("model/list", {
+    includeHidden: true,
+    limit: 1000,
+  });
+  const levels = data.find((each) => each.model === model)?.supportedReasoningEfforts ?? [];
+  return (
+    nearestEffort(
+      effort,
+      levels.map(({ reasoningEffort }) => reasoningEffort),
+    ) ?? effort
+  );
+}
+
 async function openThread(
   server: AppServer,
   { resume: threadId, persist }: ConversationOptions,
@@ -82,7 +114,7 @@ async function openThread(
   try {
     return await server.request("thread/resume", { ...params, threadId, excludeTurns: true });
   } catch (error) {
-    if (!/no rollout found|invalid (thread|session) id|archived/.test(messageOf(error))) {
+    if (!GONE.test(messageOf(error))) {
       throw error;
     }
     const message = `Codex no longer has the conversation ${threadId}. Start a new session.`;

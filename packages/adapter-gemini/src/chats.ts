@@ -81,7 +81,17 @@ export async function readToolCalls(
 
 export async function deleteChat(id: string, cwd: string, host: Host): Promise<void> {
   const chats = await readChats(id, cwd, host);
-  await Promise.all(chats.map(({ file }) => rm(file, { force: true })));
+  const project = projectFolder(cwd, host);
+  // Its subagents' chats, its long outputs, and its plans.
+  const folders =
+    project && /^[\da-f-]{36}$/.test(id)
+      ? [`chats/${id}`, `tool-outputs/session-${id}`, id].map((name) => join(project, name))
+      : [];
+  await Promise.all(
+    [...chats.map(({ file }) => file), ...folders].map((path) =>
+      rm(path, { recursive: true, force: true }),
+    ),
+  );
 }
 
 function recordOf(

@@ -49,8 +49,10 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
   const { cwd } = options;
   const id = inner.id ?? "";
   const tickets = new Tickets(host);
+  let isWorthKeeping = options.resume !== undefined;
 
   async function prompt(message: Prompt, turn: TurnContext): Promise<TurnOutcome> {
+    isWorthKeeping = options.persist;
     const since = Date.now();
 
     const halfTold: ToolEvent[] = [];
@@ -115,7 +117,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
       return ownFolders(cwd, host);
     },
     prompt,
-    close: async () => (options.persist ? undefined : deleteChat(id, cwd, host)),
+    close: async () => (isWorthKeeping ? undefined : deleteChat(id, cwd, host)),
   };
 }
 

@@ -8,9 +8,10 @@ import {
 } from "@stitchwork/core/adapter";
 
 import { accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
-import { readUsage } from "./chats.ts";
+import { deleteChat, readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
+import { projectInstructions } from "./instructions.ts";
 import { filesReadAtOpen } from "./launch.ts";
 import { rules } from "./rules.ts";
 import { readSettings, userFile } from "./settings.ts";
@@ -48,6 +49,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     capabilities: {
       ...base.capabilities,
       permissions: PERMISSION_MODES,
+      // Its only knob is in the user's own settings, or in a file that root must own.
+      effort: false,
       hasTool: (name) => TOOLS.test(name),
       mcpServers: "trusted",
       allowedTools: "by-name",
@@ -56,6 +59,12 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     },
     filesReadAtOpen,
     readUsage,
+    forget: ({ id, cwd }, host) => deleteChat(id, cwd, host),
+    projectSetup: (work, host) => ({
+      instructions: projectInstructions(work.cwd, host).files,
+      // It starts none in a project that it does not trust.
+      mcpServers: work.trusted ? Object.keys(readSettings(host, work).mcpServers) : [],
+    }),
     rules,
     privatePaths: (host) => [userFile(host)],
 

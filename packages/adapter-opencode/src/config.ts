@@ -15,6 +15,10 @@ import { confiningShell, GUARD_ENV, pluginAddress } from "./plugin.ts";
 import { ASK_MARKER } from "./rules.ts";
 
 /** What the adapter reads or sets of OpenCode's config. */
+/** What a server is set up for. */
+export type ServerOptions = PlannedWork &
+  Pick<ConversationOptions, "inheritMcpServers" | "confines">;
+
 interface Config {
   readonly model?: string;
   readonly shell?: string;
@@ -44,7 +48,7 @@ export function dataFile({ env, home }: Host, name: string): string {
 }
 
 /** The existing files that a server reads once, when it loads the conversation's directory. */
-export function startupFiles(host: Host, options: ConversationOptions): string[] {
+export function startupFiles(host: Host, options: PlannedWork): string[] {
   const definitions = entriesOf(configFolders(host, options), DEFINITION_FOLDERS);
   return [...configFiles(host, options), ...definitions];
 }
@@ -66,6 +70,10 @@ export function definedAgents(host: Host, options: PlannedWork): string[] {
     "explore",
     ...configs.flatMap(({ agent = {} }) => Object.keys(agent)),
   ];
+}
+
+export function mcpServerNames(host: Host, work: PlannedWork): string[] {
+  return readConfigs(host, work).flatMap(({ mcp = {} }) => Object.keys(mcp));
 }
 
 /** Whether the config gives a provider a key, which comes before any login. */
@@ -111,7 +119,7 @@ export function ownFolders(host: Host): string[] {
 }
 
 /** The variables that configure a server. None of the user's files is changed. */
-export function configEnv(host: Host, options: ConversationOptions): Environment {
+export function configEnv(host: Host, options: ServerOptions): Environment {
   const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
   const inherited = options.inheritMcpServers ? [] : readConfigs(host, options);
   const turnedOff = inherited.flatMap(({ mcp = {} }) =>

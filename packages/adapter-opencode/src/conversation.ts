@@ -22,6 +22,8 @@ export interface Parts {
   readonly open: OpenSession;
   /** The agent whose rules the session has. */
   readonly agent: string | undefined;
+  /** The model's level of effort. */
+  readonly variant: string | undefined;
   readonly options: ConversationOptions;
   readonly host: Host;
   /** What to report at the start of each turn. */
@@ -37,11 +39,13 @@ export class OpencodeConversation implements Conversation {
   readonly #parts: Parts;
   #turn: Turn | undefined;
   #instructions: string | undefined;
+  #isWorthKeeping: boolean;
 
   constructor(parts: Parts) {
     this.id = parts.open.id;
     this.ownFolders = ownFolders(parts.host);
     this.#parts = parts;
+    this.#isWorthKeeping = parts.options.resume !== undefined;
   }
 
   async prompt(prompt: Prompt, context: TurnContext): Promise<TurnOutcome> {
@@ -54,6 +58,7 @@ export class OpencodeConversation implements Conversation {
     const found = options.trusted ? undefined : projectInstructions(options.cwd, host);
     for (const message of found?.warnings ?? []) context.emit({ type: "warning", message });
     this.#instructions = found?.text;
+    this.#isWorthKeeping = options.persist;
     this.#turn = new Turn(open, context);
     try {
       return await this.#turn.run(this.#bodyOf(prompt));
@@ -71,7 +76,7 @@ export class OpencodeConversation implements Conversation {
     try {
       // A shell tool outlives the server unless its session is aborted.
       if (this.#turn) await call(`POST /session/${id}/abort`);
-      if (!this.#parts.options.persist) await call(`DELETE /session/${id}`);
+      if (!this.#isWorthKeeping) await call(`DELETE /session/${id}`);
     } finally {
       await this.#parts.release();
     }
@@ -89,6 +94,7 @@ export class OpencodeConversation implements Conversation {
     }));
     return {
       agent: this.#parts.agent,
+      variant: this.#parts.variant,
       parts: [{ type: "text", text }, ...images],
       model: model && { providerID, modelID: modelPath.join("/") },
       system: [this.#instructions, callers].filter(Boolean).join("\n\n") || undefined,

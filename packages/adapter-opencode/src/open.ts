@@ -6,8 +6,10 @@ import {
   type AgentEvent,
   type Conversation,
   type ConversationOptions,
+  type Effort,
   type Host,
   type McpServer,
+  nearestEffort,
   Tickets,
 } from "@stitchwork/core/adapter";
 
@@ -18,12 +20,18 @@ import {
   configuredModel,
   definedAgents,
   refuseUntrustedPlugins,
+  type ServerOptions,
   startupFiles,
 } from "./config.ts";
 import { OpencodeConversation } from "./conversation.ts";
 import { refusePureMode } from "./plugin.ts";
 import { defaultAgent, sessionRules } from "./rules.ts";
 import { type Call, HttpError, Server, USERNAME } from "./server.ts";
+
+interface ListedProvider {
+  readonly id: string;
+  readonly models: Readonly<Record<string, { readonly variants?: object }>>;
+}
 
 type McpStatus = Record<string, { readonly status: string; readonly error?: string }>;
 
@@ -66,10 +74,11 @@ export async function open(
   }
 
   try {
-    const [billing, agents, status] = await Promise.all([
+    const [billing, agents, status, variant] = await Promise.all([
       billingOf(host, options).catch(() => "unknown" as const),
       call<Agent[]>("GET /agent"),
       connectServers(call, mcpServers),
+      options.effort && variantFor(call, model, options.effort),
     ]);
     const connected = Object.keys(status).filter((name) => status[name]?.status === "connected");
     const agent = defaultAgent(agents, definedAgents(host, options));
@@ -82,6 +91,12 @@ export async function open(
       { type: "billing", billing },
       ...mcpServers.flatMap(({ name }) => warningFor(name, status)),
     ];
+    if (options.effort && !variant) {
+      notices.push({
+        type: "warning",
+        message: `OpenCode has no levels of effort for ${model}, so it used its own.`,
+      });
+    }
     const session = {
       id,
       server,
@@ -92,6 +107,7 @@ export async function open(
     return new OpencodeConversation({
       open: session,
       agent: agent?.name,
+      variant,
       options,
       host,
       notices,
@@ -103,8 +119,35 @@ export async function open(
   }
 }
 
+export async function forget({ id }: { id: string }, host: Host): Promise<void> {
+  // Any folder reaches any session, and this one loads nothing of a project's.
+  const options = { cwd: host.home, trusted: false, inheritMcpServers: false, confines: false };
+  const server = await joinServer(options, host, { lane: 0, model: undefined });
+  const call = await server.enter(options.cwd);
+  try {
+    await call(`DELETE /session/${encodeURIComponent(id)}`);
+  } catch (error) {
+    if (!(error instanceof HttpError && error.status === 404)) throw error;
+  } finally {
+    server.leave(options.cwd);
+  }
+}
+
+/** OpenCode ignores a variant that the model does not have. */
+async function variantFor(
+  call: Call,
+  model: string | undefined,
+  effort: Effort,
+): Promise<string | undefined> {
+  if (!model) return effort;
+  const [provider, ...name] = model.split("/");
+  const { providers } = await call<{ providers: ListedProvider[] }>("GET /config/providers");
+  const variants = providers.find(({ id }) => id === provider)?.models[name.join("/")]?.variants;
+  return nearestEffort(effort, Object.keys(variants ?? {}));
+}
+
 async function joinServer(
-  options: ConversationOptions,
+  options: ServerOptions,
   host: Host,
   { lane, model }: { lane: number; model: string | undefined },
 ): Promise<Server> {

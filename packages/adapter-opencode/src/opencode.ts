@@ -1,8 +1,9 @@
 import { type Adapter, type AdapterOptions, PERMISSION_MODES } from "@stitchwork/core/adapter";
 
 import { billingOf, hasLogin, loginEnv, loginId } from "./billing.ts";
-import { dataFile, startupFiles } from "./config.ts";
-import { open, type TakenLanes } from "./open.ts";
+import { dataFile, mcpServerNames, startupFiles } from "./config.ts";
+import { projectInstructions } from "./instructions.ts";
+import { forget, open, type TakenLanes } from "./open.ts";
 import { isBuiltIn } from "./tools.ts";
 import { readUsage } from "./usage.ts";
 import { vendorRules } from "./vendor-rules.ts";
@@ -26,6 +27,7 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
     capabilities: {
       permissions: PERMISSION_MODES,
       model: true,
+      effort: true,
       systemPrompt: true,
       images: true,
       mcpServers: true,
@@ -42,6 +44,11 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
     privatePaths: (host) => [dataFile(host, "")],
     isInstalled: (host) => host.findBinary("opencode") !== undefined,
     open: (options, host) => open(options, host, lanes),
+    forget,
+    projectSetup: (work, host) => ({
+      instructions: projectInstructions(work.cwd, host).files,
+      mcpServers: mcpServerNames(host, work),
+    }),
     filesReadAtOpen: (options, host) => [
       ...startupFiles(host, options),
       dataFile(host, "auth.json"),

@@ -19,12 +19,27 @@ const USAGE_ERRORS: readonly ErrorCode[] = [
   "SKILL_NOT_FOUND",
 ];
 
+const JSON_ERRORS: readonly ErrorCode[] = [
+  ...USAGE_ERRORS,
+  "SESSION_BUSY",
+  "CHANGES_NOT_FOUND",
+  "UNDO_CONFLICT",
+];
+
 /** Prints an error in one line, or with its stack if it is a fault of ours. Gives the exit code. */
 export function reportError(error: unknown): number {
   const isExpected = StitchworkError.is(error) || (error instanceof Error && "syscall" in error);
   const text = isExpected ? error.message : String((error as Error | undefined)?.stack ?? error);
   stderr.line(`${stderr.paint("red", "error:")} ${clean(text)}`);
+  if (StitchworkError.is(error) && JSON_ERRORS.includes(error.code)) reportAsJson(error.toJSON());
   return StitchworkError.is(error) && USAGE_ERRORS.includes(error.code) ? EXIT.usage : EXIT.failed;
+}
+
+/** A program that asked for JSON gets it for an error too, even where the flags could not be parsed. */
+export function reportAsJson(error: { code: ErrorCode; message: string }): void {
+  const flags = process.argv.slice(0, [...process.argv, "--"].indexOf("--"));
+  if (flags.includes("--events")) stdout.json({ type: "error", error }, 0);
+  else if (flags.includes("--json") && stdout.isBlank) stdout.json({ error });
 }
 
 /** A request to stop, and the exit code for it once there has been one. */

@@ -11,7 +11,7 @@ import {
   repeated,
   wholeNumber,
 } from "./arguments.ts";
-import { EXIT, exitWhenFlushed, reportError } from "./exit.ts";
+import { EXIT, exitWhenFlushed, reportAsJson, reportError } from "./exit.ts";
 
 /** A file in ./commands. Its default export takes the flags and arguments, and gives the exit code. */
 interface CommandModule {
@@ -31,6 +31,7 @@ function lazy(load: () => Promise<CommandModule>): (this: Command) => Promise<vo
 const JSON_FLAG = ["--json", "print JSON"] as const;
 const MODES = ["deny-all", "approve-reads", "approve-edits", "approve-sandboxed", "approve-all"];
 
+const EFFORTS = ["low", "medium", "high", "max"];
 const HELP_HINT = "Add --help to see the usage.";
 
 const program = new Command("stitchwork")
@@ -45,10 +46,20 @@ program
   .command("run")
   .description("run one task, and move to another agent if the first runs out")
   .argument("[prompt...]", 'the task; piped input is added to it, and "-" waits for that input')
+  .option("-c, --continue", "follow up on this folder's latest conversation")
+  .option("-r, --resume <id>", "follow up on that conversation; the start of its id will do")
+  .option("--verify <command>", 'the task is done only when this passes, as in "npm test"')
+  .option(
+    "--retries <count>",
+    "how often to try again after --verify fails (default: 2)",
+    wholeNumber,
+  )
   .option("-a, --agent <id>", "use this agent and no other (default: auto)")
   .option("--prefer <ids>", "try these agents first, as in claude,codex", commaList)
   .option("-C, --cwd <folder>", "work in this folder")
   .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5")
+  .option("--effort <level>", `how hard to think: ${EFFORTS.join(", ")}`, choice(EFFORTS))
+  .option("--image <file>", "attach an image; may be repeated", repeated)
   .option("-p, --permissions <mode>", MODES.join(", "), choice(MODES))
   .option("--allow <rule>", 'approve this unasked, as in "npm test *"; may be repeated', repeated)
   .option("--deny <rule>", 'never allow this, as in "git push" or "Read(./secrets/**)"', repeated)
@@ -58,8 +69,50 @@ program
   .option("--schema <file>", "answer with JSON that fits this JSON Schema")
   .option("--wait", "when every agent is spent, wait for the first to return")
   .option("--explain", "show which agent would run and why, and run nothing")
+  .option("--no-history", "keep nothing of this run, so that it cannot be continued or undone")
+  .option("--events", "print each event as a line of JSON")
   .option(...JSON_FLAG)
   .action(lazy(() => import("./commands/run.ts")));
+
+const history = program
+  .command("history")
+  .description("list this project's conversations")
+  .option("-n, --limit <count>", "how many", wholeNumber, 20)
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/history.ts")));
+
+history
+  .command("delete")
+  .description("remove a conversation, and the vendors' records of it")
+  .argument("<id>", "its id, or the start of it")
+  .action(lazy(() => import("./commands/history-delete.ts")));
+
+program
+  .command("show")
+  .description("print a conversation")
+  .argument("[id]", "its id, or the start of it (default: this folder's latest)")
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/show.ts")));
+
+const CHANGES_ARGUMENT = [
+  "[id]",
+  "a turn or a conversation (default: the project's latest changes)",
+] as const;
+
+program
+  .command("diff")
+  .description("show what a turn changed")
+  .argument(...CHANGES_ARGUMENT)
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/diff.ts")));
+
+program
+  .command("undo")
+  .description("put back the files that a turn changed")
+  .argument(...CHANGES_ARGUMENT)
+  .option("-y, --yes", "do not ask")
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/undo.ts")));
 
 const agents = program
   .command("agents")
@@ -215,7 +268,10 @@ program.showHelpAfterError(
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
-  else process.exitCode = reportError(error);
+  if (!(error instanceof CommanderError)) process.exitCode = reportError(error);
+  else if (error.exitCode !== 0) {
+    reportAsJson({ code: "INVALID_ARGUMENT", message: error.message.replace(/^error: /, "") });
+    process.exitCode = EXIT.usage;
+  }
 }
 await exitWhenFlushed();

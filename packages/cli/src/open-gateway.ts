@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 
 import { type Config, gatewayOptions, readConfig } from "@stitchwork/config";
-import { createGateway, type Gateway } from "@stitchwork/core";
+import { createGateway, type Gateway, type Journal } from "@stitchwork/core";
 
 import { stderr } from "./terminal/output.ts";
 
@@ -29,8 +29,9 @@ export function configFor({
 export async function withGateway<Result>(
   config: Config,
   use: (gateway: Gateway) => Promise<Result>,
+  journal?: Journal,
 ): Promise<Result> {
-  const gateway = createGateway(gatewayOptions(config, { warm: { spares: false } }));
+  const gateway = createGateway(gatewayOptions(config, { warm: { spares: false }, journal }));
   try {
     return await use(gateway);
   } finally {

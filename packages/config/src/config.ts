@@ -169,6 +169,11 @@ function skipNotice(file: string, keys: readonly string[], hasChanged: boolean):
   return `${file} ${why}, so these were skipped: ${list}. Read it, then run \`stitchwork trust\`.`;
 }
 
+/** Where people keep skills for the agents themselves, in a project and at home. */
+const USUAL_SKILL_FOLDERS = [".agents", ".claude", ".codex", ".gemini"].map(
+  (name) => `${name}/skills`,
+);
+
 function findSkillFolders(
   { project, home, env }: Pick<Config, "project" | "home" | "env">,
   layers: readonly Layer[],
@@ -177,11 +182,14 @@ function findSkillFolders(
   const chosen = layers.find((layer) => layer !== user)?.values.skillsDir;
   const ofUser = [
     user?.values.skillsDir ?? join(home, "skills"),
-    resolvePath(home, "~/.agents/skills", env),
+    ...USUAL_SKILL_FOLDERS.map((name) => resolvePath(home, `~/${name}`, env)),
+    resolvePath(home, "~/.config/opencode/skills", env),
   ];
   return [
     ...(chosen ? [chosen] : project.folders.map((folder) => join(folder, "skills"))),
-    ...project.folders.map((folder) => join(folder, ".agents/skills")),
+    ...project.folders.flatMap((folder) =>
+      [...USUAL_SKILL_FOLDERS, ".opencode/skills"].map((name) => join(folder, name)),
+    ),
     // The user's own folders may be links to anywhere.
     ...ofUser.map(realPath),
   ];

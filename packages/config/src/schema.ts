@@ -22,6 +22,10 @@ export const configFileSchema = gatewaySettingsSchema.extend({
     .url({ protocol: /^rediss?$/, error: "give a redis:// or rediss:// address" })
     .optional()
     .describe("A Redis server, for a ledger that several machines share."),
+  history: z
+    .boolean()
+    .optional()
+    .describe("False keeps no prompt, answer or copy of a file on disk."),
   skillsDir: text.optional().describe("The folder of skills. Default: skills."),
   auth: z
     .record(

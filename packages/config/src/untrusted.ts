@@ -33,6 +33,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   defaultPermissions: stricter,
   maxPermissions: stricter,
   nonInteractivePermissions: (value) => value === "fail",
+  history: (value) => value === false,
   outsideUsage: (value) => value === true,
   "permissionPolicy.autoDeny": () => true,
 };

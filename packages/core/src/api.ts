@@ -8,7 +8,7 @@ import type { RunResult } from "./model/result.ts";
 import type { GatewaySettings } from "./model/settings.ts";
 import type { SkillList } from "./model/skill.ts";
 import type { Route } from "./router/route.ts";
-import type { Sessions, Turn } from "./sessions/api.ts";
+import type { History, Sessions, Turn } from "./sessions/api.ts";
 import type { CallerOptions } from "./sessions/options.ts";
 
 /** Gives tasks to whichever agent has quota. */
@@ -35,6 +35,8 @@ export interface Gateway extends AsyncDisposable {
   /** Where a request would go and why. It runs nothing, and needs no prompt. */
   explain(request?: RunDraft): Promise<Route>;
   readonly sessions: Sessions;
+  /** Past conversations, and what they changed. */
+  readonly history: History;
 
   /** With `all`, also the presets that are neither enabled nor installed. */
   agents(options?: { readonly all?: boolean }): Promise<AgentInfo[]>;

@@ -17,6 +17,7 @@ import type { Turn } from "./sessions/api.ts";
 import { CallContext, sessionGone } from "./sessions/call-context.ts";
 import { Caller } from "./sessions/caller.ts";
 import { turnHandle } from "./sessions/handles.ts";
+import { HistoryView } from "./sessions/history-view.ts";
 import { type CallerOptions, type GatewayOptions, settingsFrom } from "./sessions/options.ts";
 import { SessionView } from "./sessions/session-view.ts";
 import { SessionTree } from "./sessions/tree.ts";
@@ -93,10 +94,13 @@ function gatewayFrom(
         await turn.cancel();
       }
     },
-    explain: async (request = {}) =>
-      (await chooseAgent(registry, (await planRun(from, request)).plan)).route,
+    async explain(request = {}) {
+      const { plan } = await planRun(from, request);
+      return (await chooseAgent(registry, plan, { current: plan.ended?.conversation?.agent }))
+        .route;
+    },
     sessions,
-
+    history: new HistoryView(from),
     agents: ({ all = false } = {}) => listAgents(registry, all),
     diagnose: () => diagnose(registry, caller.cwd),
     sandboxProblem: () => caller.sandboxProblem(),

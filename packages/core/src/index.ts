@@ -27,6 +27,7 @@ export type * from "./model/agent-events.ts";
 export type * from "./model/agent-info.ts";
 export type * from "./model/events.ts";
 export type * from "./model/failure.ts";
+export type * from "./model/history.ts";
 export type * from "./model/input.ts";
 export type * from "./model/message.ts";
 export type * from "./model/permissions.ts";

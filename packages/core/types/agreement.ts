@@ -22,6 +22,8 @@ export type Agreement = All<
   [
     Agrees<core.AgentEvent, typeof schemas.agentEventSchema>,
     Agrees<core.AgentInfo, typeof schemas.agentInfoSchema>,
+    Agrees<core.ChangeReport, typeof schemas.changeReportSchema>,
+    Agrees<core.HistoryEntry, typeof schemas.historyEntrySchema>,
     Agrees<core.EventBody, typeof schemas.eventBodySchema>,
     Agrees<core.Failure, typeof schemas.failureSchema>,
     Agrees<core.PermissionRequest, typeof schemas.permissionRequestSchema>,

@@ -34,7 +34,8 @@ export class Hub {
   readonly #endpoint = new DelegationEndpoint();
   /** Clients that name the same store share one ledger. */
   readonly #ledgers = new Map<string, Ledger>();
-  #tree: Gateway | undefined;
+  /** By whether they keep a history. */
+  readonly #trees = new Map<boolean, Gateway>();
   #doorsHeld: Promise<void> | undefined;
 
   constructor(journal: Journal, folder: string, rootId: string) {
@@ -74,7 +75,7 @@ export class Hub {
 
   /** Cancels every turn, and lets go of the journal. */
   async close(): Promise<void> {
-    await this.#tree?.close();
+    await Promise.all(this.#trees.values().map((tree) => tree.close()));
     this.#journal.close();
     await this.#endpoint.close();
     await Promise.all(this.#ledgers.values().map((ledger) => ledger.close()));
@@ -99,9 +100,13 @@ export class Hub {
     setImmediate(() => void ledger.snapshots([]).catch(() => {}));
 
     // The tree's own caller has no agents and no environment, so nothing can run under it.
-    const tree = { adapters: [], env: {}, caller: "hub", limits: own.limits };
-    this.#tree ??= createGateway({ ...tree, journal: this.#journal });
-    const gateway: Gateway = this.#tree.connect({ ...own, ledger });
+    const owner = { adapters: [], env: {}, caller: "hub", limits: own.limits };
+    const { history = true } = config.values;
+    const tree =
+      this.#trees.get(history) ??
+      createGateway({ ...owner, journal: history ? this.#journal : undefined });
+    this.#trees.set(history, tree);
+    const gateway: Gateway = tree.connect({ ...own, ledger });
     const manners = { elicit: !isNested(env), outliveClient: true };
     return { gateway, mcp: { ...mcp, ...manners }, notices: config.notices };
   }

@@ -266,3 +266,15 @@ test("a client cannot ask for more than maxPermissions, or leave the roots", asy
   expect(await client.code("agent_run", { prompt: "x", cwd: ".." })).toBe("UNAUTHORIZED");
   expect(agent.turns).toEqual([]);
 });
+
+test("agent_run gives the id with which to follow up, and takes a check", async () => {
+  const { client } = await setUp({ gateway: { maxPermissions: "approve-all" } });
+  const { content, structuredContent } = await client.callTool(run({ prompt: "Add a cart" }));
+  const resume = structuredContent.sessionId;
+  expect(content[1].text).toContain(resume);
+  const next = await client.callTool(run({ prompt: "Go on", resume, verify: "true" }));
+  expect(next.structuredContent).toMatchObject({
+    verified: true,
+    output: expect.stringContaining("Add a cart"),
+  });
+});

@@ -10,6 +10,7 @@ import { routeGroup } from "./route-kit.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { directoryRoutes } from "./routes/directories.ts";
 import { healthRoutes } from "./routes/health.ts";
+import { historyRoutes } from "./routes/history.ts";
 import { labRoutes } from "./routes/lab.ts";
 import { launchRoutes } from "./routes/launch.ts";
 import { permissionRoutes } from "./routes/permissions.ts";
@@ -34,6 +35,7 @@ export function createHttpApp(gateway: Gateway, options: HttpOptions = {}): Http
   api.route(V1, health);
   api.route(V1, sessions);
   api.route(V1, runRoutes(gateway, settings));
+  api.route(V1, historyRoutes(gateway));
   api.route(V1, agentRoutes(gateway));
   api.route(V1, permissionRoutes(gateway));
   api.route(V1, directoryRoutes(gateway, settings));

@@ -1,17 +1,10 @@
 import type { Attachment } from "@stitchwork/core";
+import { imageTypeOf } from "@stitchwork/core/base";
 import { attachmentSchema } from "@stitchwork/core/schemas";
 import * as z from "zod";
 
 import { refusal } from "./errors.ts";
 import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_IMAGES } from "./image-limits.ts";
-
-/** How each type's first bytes read in hexadecimal. */
-const SIGNATURES: Record<(typeof IMAGE_TYPES)[number], RegExp> = {
-  "image/png": /^89504e470d0a1a0a/,
-  "image/jpeg": /^ffd8ff/,
-  "image/webp": /^52494646.{8}57454250/,
-  "image/gif": /^474946383[79]61/,
-};
 
 const imageSchema = z.object({
   name: attachmentSchema.shape.name,
@@ -35,7 +28,7 @@ export function toAttachments(images: z.infer<typeof imagesSchema>): Attachment[
 
     const bytes = Buffer.from(dataUrl.slice(start.length), "base64");
     if (bytes.length > MAX_IMAGE_BYTES) throw refusal(413, `${label} is over 6 MB. Scale it down.`);
-    if (!SIGNATURES[mimeType].test(bytes.toString("hex", 0, 12))) {
+    if (imageTypeOf(bytes) !== mimeType) {
       throw refusal(
         400,
         `${label} does not hold ${mimeType} data. Give the type that it really has.`,

@@ -29,5 +29,6 @@ export default async function connect(flags: ServeFlags, name: ClientName): Prom
   stderr.line(client.instruction);
   const hasEnv = Object.keys(env).length > 0;
   stdout.line(client.render({ command: process.execPath, args, ...(hasEnv && { env }) }));
+  for (const note of client.notes ?? []) stderr.line(note);
   return EXIT.ok;
 }

@@ -1,9 +1,12 @@
 import { type Config, savedRules, saveRules } from "@stitchwork/config";
 import type { Gateway, Route, RunRequest, RunResult } from "@stitchwork/core";
+import { formatTime } from "@stitchwork/core/base";
 import { adoptLineage, parentOf, runAsSubagent } from "@stitchwork/hub";
 
 import { catchInterruption, EXIT } from "../exit.ts";
-import { configFor, withGateway } from "../open-gateway.ts";
+import { pruneOtherProjects } from "../history/journals.ts";
+import { withGateway } from "../open-gateway.ts";
+import { settingOf } from "../run/conversation.ts";
 import { readPrompt } from "../run/prompt.ts";
 import { requestOf, type RunFlags } from "../run/request.ts";
 import { reportResult } from "../run/summary.ts";
@@ -13,12 +16,16 @@ import { clean, oneLine, table } from "../terminal/text.ts";
 /** `stitchwork run` */
 export default async function run(flags: RunFlags, words: string[]): Promise<number> {
   adoptLineage();
-  const config = configFor(flags);
-  const request = requestOf(flags, savedRules(config));
+  const asked = requestOf(flags);
+  const isSubagent = parentOf(process.env) !== undefined;
+  const { config, journal, resume } = await settingOf(flags);
+  const request = { ...asked, resume, allow: [...savedRules(config), ...(asked.allow ?? [])] };
   const { skill } = flags;
   if (flags.explain) {
-    return withGateway(config, async (gateway) =>
-      explain(await gateway.explain({ ...request, skill }), flags),
+    return withGateway(
+      config,
+      async (gateway) => explain(await gateway.explain({ ...request, skill }), flags),
+      journal,
     );
   }
 
@@ -30,13 +37,22 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   let isKept = false;
   const print = (ended: RunResult): RunResult => {
     if (flags.json) stdout.json(ended);
-    else printAnswer(ended);
+    else if (!flags.events) printAnswer(ended);
+    else if (isSubagent) stdout.json({ type: "result", result: ended }, 0);
     return (result = ended);
   };
   try {
-    const ended = parentOf(process.env)
+    const ended = isSubagent
       ? print(await runAsSubagent(whole))
-      : await withGateway(config, async (gateway) => print(await perform(gateway, whole, config)));
+      : await withGateway(
+          config,
+          async (gateway) => {
+            if (flags.events) gateway.on("event", (event) => stdout.json(event, 0));
+            return print(await perform(gateway, whole, config, flags));
+          },
+          journal,
+        );
+    if (journal) pruneOtherProjects(config);
     isKept = !(await stdout.flush());
     return interruption.exitCode ?? exitCodeOf(ended);
   } finally {
@@ -45,14 +61,20 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
   }
 }
 
-async function perform(gateway: Gateway, request: RunRequest, config: Config): Promise<RunResult> {
-  if (stderr.isLive) {
+async function perform(
+  gateway: Gateway,
+  request: RunRequest,
+  config: Config,
+  { events }: RunFlags,
+): Promise<RunResult> {
+  // Redrawn progress would wipe out the lines of JSON.
+  if (stderr.isLive && !(events && stdout.isLive)) {
     const { runOnTerminal } = await import("../run/on-terminal.ts");
     return runOnTerminal(gateway, request, (rules) => saveRules(config, rules));
   }
   // A log that stays silent for hours looks like a hang.
   gateway.on("waiting", ({ until, reason }) =>
-    stderr.line(`Waiting until ${new Date(until).toISOString()}. ${oneLine(reason)}`),
+    stderr.line(`Waiting until ${formatTime(until, Date.now())}. ${oneLine(reason)}`),
   );
   return gateway.run(request);
 }

@@ -12,14 +12,16 @@ const TYPE_WIDTH = "permission.requested".length;
 /** Each workspace's root, with its agents as a tree. */
 export function describeWorkspaces(workspaces: readonly Workspace[]): string {
   const header = ["ID", "KIND", "RUNTIME", "STATE", "QUEUE", "NAME"];
-  const rows = workspaces.flatMap(({ files, instance, roots, sessions }) => {
-    const isLive = instance.state === "running";
+  const rows = workspaces.flatMap(({ files, instance, roots, sessions, held }) => {
     const title = stdout.paint("cyan", oneLine(roots.join(", ") || instance.snapshotPath));
     const agents = branchesOf(sessions).map(({ session, guide }) => [
       session.id,
       "managed",
       oneLine(runtimeOf(session)),
-      stdout.paint(isLive ? "bold" : "dim", session.state),
+      stdout.paint(
+        instance.state === "running" || held.has(session.id) ? "bold" : "dim",
+        session.state,
+      ),
       String(session.queueDepth),
       stdout.paint("dim", guide) + oneLine(session.settings.name ?? "-"),
     ]);

@@ -53,6 +53,7 @@ function endingOf({ id, place, session }: Match, journal: Journal): Ending | und
   const { state, instanceId } = placeOf(place.files).instance;
   const isGone = session && (journal.session(id)?.state ?? "destroyed") === "destroyed";
   if (isGone) return "agent_destroyed";
+  if (session?.isRun && journal.isHeldElsewhere(id)) return undefined;
   if (instanceId !== place.instance.instanceId) return "instance_replaced";
   return state === "running" ? undefined : `instance_${state}`;
 }

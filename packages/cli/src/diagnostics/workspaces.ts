@@ -8,7 +8,7 @@ import {
   sqliteJournal,
   StitchworkError,
 } from "@stitchwork/core";
-import { isJournalInUse, messageOf } from "@stitchwork/core/base";
+import { hasSharedWriters, isJournalInUse, messageOf, projectFolders } from "@stitchwork/core/base";
 import { sessionInfoSchema } from "@stitchwork/core/schemas";
 import { listWorkspaces, readHubRecord, type Workspace as Files } from "@stitchwork/hub";
 
@@ -35,11 +35,15 @@ export interface Place {
   readonly files: Files;
   readonly instance: Instance;
   readonly roots: readonly string[];
+  /** Whether its hub or a `stitchwork run` is writing. */
+  readonly isActive: boolean;
 }
 
 /** A workspace at one moment. */
 export interface Workspace extends Place {
   readonly sessions: readonly SessionInfo[];
+  /** The sessions whose process runs. */
+  readonly held: ReadonlySet<string>;
   /** The end of each running turn, by session. */
   readonly recentEvents: ReadonlyMap<string, readonly GatewayEvent[]>;
 }
@@ -64,7 +68,12 @@ export function placeOf(files: Files): Place {
     rootCwd: roots[0],
     snapshotPath: files.journalPath,
   };
-  return { files, instance, roots };
+  return {
+    files,
+    instance,
+    roots,
+    isActive: state === "running" || hasSharedWriters(files.journalPath),
+  };
 }
 
 /** Lends a journal for reading. */
@@ -103,22 +112,22 @@ export function readEach<Result>(read: (place: Place) => Result[]): {
 export class WorkspaceReader {
   readonly #known = new Map<string, { readonly mark: string; readonly workspace: Workspace }>();
 
-  /** Unless `all` is set: only running hubs, and only the agents that are not destroyed. */
+  /** Unless `all` is set: only active workspaces, and only the agents that are not destroyed. */
   read(all: boolean): { workspaces: Workspace[]; warnings: Warning[] } {
     const { results, warnings } = readEach((place) => {
       const workspace = this.#current(place, all);
-      return all || isRunning(workspace) ? [workspace] : [];
+      return all || workspace.isActive ? [workspace] : [];
     });
-    const workspaces = results.sort((a, b) => Number(isRunning(b)) - Number(isRunning(a)));
+    const workspaces = results.sort((a, b) => Number(b.isActive) - Number(a.isActive));
     return { workspaces, warnings };
   }
 
   #current(place: Place, all: boolean): Workspace {
     const path = place.files.journalPath;
-    const version = isRunning(place)
+    const version = place.isActive
       ? withJournal(place, (journal) => journal.latestCursor())
       : statSync(path).mtimeMs;
-    const mark = JSON.stringify([place.instance, version, all]);
+    const mark = JSON.stringify([place.instance, place.isActive, version, all]);
     const known = this.#known.get(path);
     if (known?.mark === mark) return known.workspace;
 
@@ -129,19 +138,25 @@ export class WorkspaceReader {
 }
 
 function readWorkspace(place: Place, journal: Journal, all: boolean): Workspace {
-  const sessions = all ? journal.sessions() : journal.liveSessions();
+  const held = place.isActive
+    ? journal.liveSessions().filter(({ id }) => journal.isHeldElsewhere(id))
+    : [];
+  const sessions = all
+    ? [...journal.sessions(), ...held.filter(({ isUnlisted }) => isUnlisted)]
+    : held;
   if (!sessions.every((session) => recordSchema.safeParse(session).success)) {
     throw new Error("a session's record is damaged");
   }
   const recentEvents = new Map<string, GatewayEvent[]>();
-  for (const { id, activeTurnId: turnId } of isRunning(place) ? sessions : []) {
+  for (const { id, activeTurnId: turnId } of held) {
     if (turnId) recentEvents.set(id, latestEvents(journal, { turnId }, RECENT_EVENTS));
   }
-  return { ...place, sessions, recentEvents };
-}
-
-function isRunning({ instance }: Place): boolean {
-  return instance.state === "running";
+  // Only a hub records its roots.
+  const roots =
+    place.roots.length > 0
+      ? place.roots
+      : held.slice(0, 1).flatMap(({ settings }) => projectFolders(settings.cwd).slice(0, 1));
+  return { ...place, roots, sessions, held: new Set(held.map(({ id }) => id)), recentEvents };
 }
 
 function hubState(journalPath: string): Instance["state"] {

@@ -10,6 +10,7 @@ import { MessageFold } from "@stitchwork/core/transcript";
 
 import type { Output, Style } from "../terminal/output.ts";
 import { clean, oneLine, truncate, wrap } from "../terminal/text.ts";
+import { callLines } from "./call-lines.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 80;
@@ -92,7 +93,8 @@ export class Progress {
     }
   }
 
-  #showTool({ id, title, status }: MessagePlace & ToolMessage): void {
+  #showTool(call: MessagePlace & ToolMessage): void {
+    const { id, title, status } = call;
     // Text before a tool call is narration, which the answer will not repeat.
     const narration = this.#draft?.role === "assistant" ? oneLine(this.#draftText) : "";
     if (narration) this.#keep(this.#output.paint("dim", truncate(`  ${narration}`, this.#width)));
@@ -104,8 +106,7 @@ export class Progress {
     if (this.#ended.has(id)) return;
     this.#ended.add(id);
     this.#tools.delete(id);
-    if (status === "completed") this.#step("green", "✓", title);
-    else this.#step("red", "✗", status === "failed" ? title : `${title} (${status})`);
+    for (const line of callLines(call, this.#output, this.#width)) this.#keep(line);
   }
 
   #step(style: Style, mark: string, text: string): void {

@@ -2,12 +2,13 @@ import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 
 import {
+  type Effort,
   type JsonSchema,
   type PermissionMode,
   type RunOptions,
   StitchworkError,
 } from "@stitchwork/core";
-import { messageOf, resolvePath } from "@stitchwork/core/base";
+import { messageOf, readImage, resolvePath } from "@stitchwork/core/base";
 
 import type { CommonFlags } from "../open-gateway.ts";
 
@@ -15,6 +16,14 @@ const MAX_SCHEMA_BYTES = 1024 * 1024;
 
 /** The flags of `stitchwork run`. */
 export interface RunFlags extends CommonFlags {
+  readonly continue?: boolean;
+  readonly resume?: string;
+  readonly history: boolean;
+  readonly events?: boolean;
+  readonly verify?: string;
+  readonly retries?: number;
+  readonly effort?: Effort;
+  readonly image?: string[];
   readonly agent?: string;
   readonly prefer?: string[];
   readonly model?: string;
@@ -29,15 +38,33 @@ export interface RunFlags extends CommonFlags {
   readonly explain?: boolean;
 }
 
+const CLASHES: [isMet: (flags: RunFlags) => unknown, message: string][] = [
+  [(flags) => flags.continue && flags.resume !== undefined, "Give either --continue or --resume."],
+  [
+    (flags) => flags.json && flags.events,
+    "Give either --json or --events. The last event holds the result.",
+  ],
+  [
+    (flags) => flags.retries !== undefined && flags.verify === undefined,
+    "--retries needs --verify.",
+  ],
+];
+
 /** The request that the flags stand for, without its task. */
-export function requestOf(flags: RunFlags, saved: readonly string[]): RunOptions {
+export function requestOf(flags: RunFlags): RunOptions {
+  const clash = CLASHES.find(([isMet]) => isMet(flags));
+  if (clash) throw new StitchworkError("INVALID_ARGUMENT", clash[1]);
   return {
+    verify: flags.verify,
+    retries: flags.retries,
+    effort: flags.effort,
+    attachments: flags.image?.map((file) => readImage(resolvePath(".", file, process.env))),
     agent: flags.agent?.toLowerCase(),
     prefer: flags.prefer?.map((id) => id.toLowerCase()),
     cwd: flags.cwd === undefined ? undefined : resolve(flags.cwd),
     model: flags.model?.includes("=") ? modelsByAgent(flags.model) : flags.model,
     permissions: flags.permissions,
-    allow: [...saved, ...(flags.allow ?? [])],
+    allow: flags.allow,
     deny: flags.deny,
     addDirs: flags.addDir?.map((folder) => resolvePath(".", folder, process.env)),
     timeoutSeconds: flags.timeout === false ? null : flags.timeout,

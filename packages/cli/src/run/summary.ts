@@ -3,7 +3,7 @@ import { formatDuration } from "@stitchwork/core/base";
 import { traitsOf } from "@stitchwork/core/transcript";
 
 import type { Output } from "../terminal/output.ts";
-import { oneLine, plural } from "../terminal/text.ts";
+import { clean, oneLine, plural } from "../terminal/text.ts";
 
 const MAX_FILES_NAMED = 3;
 
@@ -17,13 +17,21 @@ export function reportResult(result: RunResult, output: Output, { isKept = true 
   const unasked = result.denied.filter(({ by }) => by === "unattended" || by === "expired");
   const denials = unasked.map(({ message }) => message);
   for (const warning of new Set([...result.warnings, ...denials])) output.warn(warning);
+  // A terminal has already shown the end of the check's output.
+  const [, ...printed] =
+    result.failure?.kind === "verify_failed" && !output.isLive
+      ? result.failure.message.split("\n")
+      : [];
+  for (const line of printed) output.line(`  ${clean(line)}`);
   output.line(summarize(result, output, { isKept }));
 }
 
 /** How a run ended, in one line. Only a run that lacked and lost nothing gets a tick. */
 export function summarize(result: RunResult, output: Output, { isKept = true } = {}): string {
   const { failure, usage, fallbacks, changedFiles, denied, billing } = result;
-  const reason = oneLine(failure?.message ?? "");
+  const [reason = ""] = (
+    failure?.kind === "verify_failed" ? failure.message.split("\n", 1) : [failure?.message ?? ""]
+  ).map(oneLine);
   if (result.refused) return `${output.paint("red", "Refused:")} ${reason}`;
 
   const left = fallbacks.map(({ agent, failure }) => `${agent} (${traitsOf(failure.kind).label})`);
@@ -38,6 +46,7 @@ export function summarize(result: RunResult, output: Output, { isKept = true } =
     (billing === "api" || billing === "overage") && "billed per token",
     formatElapsed(result.durationMs),
     files && `changed ${result.changesPartial ? "at least " : ""}${files}`,
+    result.verified && "verified",
     denied.length > 0 && `${denied.length} denied`,
   ];
   const details = output.paint("dim", facts.filter(Boolean).join(" · "));

@@ -1,14 +1,14 @@
-// One client's traffic with a hub, which goes on through that hub's death.
 import { randomUUID } from "node:crypto";
 
 import { attach, type HubRequest, type Link, type Refusal, refusalOf } from "@stitchwork/hub";
+import type { ToolChoice } from "@stitchwork/mcp/greeting";
 
 import { type Id, isRequest, type Message, refusalTo } from "./messages.ts";
+import { isSafeToRepeat, withKey } from "./repeats.ts";
+
+// One client's traffic with a hub, which goes on through that hub's death.
 
 const HANDSHAKE_ID = "stitchwork-handshake";
-
-/** The other tools only read, carry an idempotency key, or do the same when called again. */
-const UNSAFE_TO_REPEAT = /^(agent_run|skill_run)$|create$/;
 
 const LOST: Refusal = {
   code: "HUB_UNAVAILABLE",
@@ -42,7 +42,8 @@ export class HubConnection {
   }
 
   /** Sends a request, and sees to it that the client gets one response. */
-  call(message: Message & { id: Id }, isRepeat = false): void {
+  call(request: Message & { id: Id }, isRepeat = false): void {
+    const message = withKey(request, this.#tools);
     this.#calls.set(message.id, { message, isRepeat });
     this.#attached().then(
       (link) => this.#calls.has(message.id) && link.send(message),
@@ -67,6 +68,10 @@ export class HubConnection {
   retire(): void {
     this.#isRetired = true;
     this.#closeIfDone();
+  }
+
+  get #tools(): ToolChoice {
+    return this.request.options as ToolChoice;
   }
 
   #attached(): Promise<Link> {
@@ -121,7 +126,7 @@ export class HubConnection {
     this.#link = undefined;
     this.#withdraw(() => true);
     for (const [id, { message, isRepeat }] of this.#calls) {
-      const isUnsafe = UNSAFE_TO_REPEAT.test(message.params?.name ?? "");
+      const isUnsafe = !isSafeToRepeat(message, this.#tools);
       // Only once, in case this very call is what ended the hub.
       if (isRepeat || isUnsafe) this.#finish(refusalTo(message, LOST));
       else this.call({ ...message, id }, true);

@@ -164,6 +164,20 @@ test("a keyed call that is repeated after a crash does not run its work again", 
   expect(conversations.map((name) => readFileSync(join(echoDir, name), "utf8")).join("")).toBe(".");
 });
 
+test("a send needs no key, and a client with no history leaves nothing in the journal", async () => {
+  const user = new HubUser();
+  user.write("stitchwork.config.json", { history: false });
+  const client = await user.serve();
+  const { agent } = await client.call("subagent_create", { agent: "echo" });
+  const { receipt } = await client.call("subagent_send", { agentId: agent.agentId, content: "Hi" });
+  const { result } = await client.call("subagent_wait_message", {
+    turnId: receipt.turnId,
+    waitMs: 30_000,
+  });
+  expect(result.message.content).toBe("Hi");
+  expect(await user.json("history")).toEqual({ sessions: [] });
+});
+
 test("a client whose start folder was deleted still finds its next hub", async () => {
   const user = new HubUser();
   const client = await user.serve({ args: ["--cwd", user.root] });

@@ -17,6 +17,7 @@ export interface Message {
 
 interface Params {
   readonly name?: string;
+  readonly arguments?: { readonly idempotencyKey?: unknown };
   readonly requestId?: Id;
   readonly protocolVersion?: string;
   readonly capabilities?: Capabilities;

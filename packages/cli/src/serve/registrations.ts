@@ -39,6 +39,8 @@ interface ServerCommand {
 
 interface Client {
   readonly instruction: string;
+  /** What its users need to know beside that. */
+  readonly notes?: readonly string[];
   /** It starts servers in no project, and without the shell's PATH. */
   readonly isDesktopApp?: boolean;
   readonly waitSeconds?: number;
@@ -65,6 +67,10 @@ export const CLIENTS: Record<ClientName, Client> = {
   },
   codex: {
     instruction: "Add this to ~/.codex/config.toml:",
+    notes: [
+      '`codex exec` has nobody to ask, so it needs the tools approved beforehand: add default_tools_approval_mode = "approve" to this table.',
+      "agent_run can write to the project even when that Codex is read-only. To prevent it, set maxPermissions to approve-reads in Stitchwork's config.",
+    ],
     render({ command, args, env = {} }) {
       const settings = {
         command,

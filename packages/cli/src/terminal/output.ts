@@ -10,6 +10,7 @@ export class Output {
   readonly #stream: NodeJS.WriteStream;
 
   #failure: Error | undefined;
+  #isBlank = true;
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
@@ -30,6 +31,11 @@ export class Output {
     return this.#stream.isTTY === true && process.env.TERM !== "dumb";
   }
 
+  /** Whether nothing has been written yet. */
+  get isBlank(): boolean {
+    return this.#isBlank;
+  }
+
   /** Without a terminal, there is no limit. */
   get columns(): number {
     return this.#stream.isTTY ? this.#stream.columns || 80 : Infinity;
@@ -44,7 +50,8 @@ export class Output {
     return text && styleText(style, text, { stream: this.#stream });
   }
 
-  write(text: string): void {
+  write(text: string | Uint8Array): void {
+    this.#isBlank = false;
     this.#stream.write(text);
   }
 
@@ -58,8 +65,10 @@ export class Output {
   }
 
   /** JSON keeps every character, with those that a terminal would obey escaped. */
-  json(value: unknown): void {
-    this.line(JSON.stringify(value, null, 2).replaceAll(/[\x7f-\x9f]/g, unicodeEscape));
+  json(value: unknown, indent = 2): void {
+    this.line(
+      JSON.stringify(value, null, indent).replaceAll(/[\x7f-\x9f\u2028\u2029]/g, unicodeEscape),
+    );
   }
 }
 

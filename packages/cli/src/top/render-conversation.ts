@@ -40,7 +40,8 @@ const LOOKS: Record<Block["kind"], { label: Style; body?: Style }> = {
 /** What the conversation view shows. Without `conversation`, the journal cannot be read. */
 export interface ConversationView {
   readonly session: SessionInfo;
-  readonly hubIsRunning: boolean;
+  /** False if its process has gone, and left its state behind. */
+  readonly isCurrent: boolean;
   readonly conversation?: Conversation<Line>;
   readonly problem?: string;
 }
@@ -60,12 +61,12 @@ export function viewportFor(size: Size): Viewport<Line> {
 
 /** One agent's conversation, over the whole screen. */
 export function renderConversation(view: ConversationView, size: Size): Line[] {
-  const { session, hubIsRunning, conversation } = view;
+  const { session, isCurrent, conversation } = view;
   const heading: Piece[] = [
     [session.settings.name ?? "", "bold"],
     [runtimeOf(session), session.settings.name ? undefined : "bold"],
     [session.id.slice(0, 8), "dim"],
-    hubIsRunning ? STATE_LOOKS[session.state] : ["hub stopped", "dim"],
+    isCurrent ? STATE_LOOKS[session.state] : ["hub stopped", "dim"],
   ];
   const rows = conversation?.visibleRows ?? [];
   return [

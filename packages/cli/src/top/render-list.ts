@@ -77,7 +77,12 @@ export function renderList(
 function heading({ list, all }: ListView, size: Size): Line {
   const counts = new Map<SessionInfo["state"], number>();
   for (const { branch, workspace } of list.rows) {
-    if (!branch || workspace.instance.state !== "running") continue;
+    if (
+      !branch ||
+      (workspace.instance.state !== "running" && !workspace.held.has(branch.session.id))
+    ) {
+      continue;
+    }
     counts.set(branch.session.state, (counts.get(branch.session.state) ?? 0) + 1);
   }
   const tally = Object.entries(STATE_LOOKS).flatMap(([state, [text, style]]): Piece[] => {
@@ -96,10 +101,10 @@ function absence({ list, all }: ListView, size: Size): Line[] {
 
 function rowSpans({ workspace, branch }: ListRow, now: number, size: Size): readonly Span[] {
   const { instance, roots } = workspace;
-  const isLive = instance.state === "running";
+  const isLive = instance.state === "running" || workspace.held.has(branch?.session.id ?? "");
   if (!branch) {
     const title = roots.join(", ") || instance.snapshotPath;
-    const state: Piece = [`hub ${instance.state}`, isLive ? "dim" : "yellow"];
+    const state: Piece = [`hub ${instance.state}`, workspace.isActive ? "dim" : "yellow"];
     return bar([[title, "cyan"]], state, size).spans;
   }
 

@@ -8,7 +8,7 @@ import { type ConversationView, viewportFor } from "./render-conversation.ts";
 /** One agent, watched through its journal. If that cannot be read, it says why and goes on. */
 export class WatchedSession implements ConversationView {
   session: SessionInfo;
-  hubIsRunning = false;
+  isCurrent = false;
   conversation: Conversation<Line> | undefined;
   problem: string | undefined;
   readonly #path: string;
@@ -24,8 +24,12 @@ export class WatchedSession implements ConversationView {
 
   refresh(): void {
     this.use((conversation, journal) => {
-      this.hubIsRunning = isJournalInUse(this.#path);
       this.session = journal.session(this.session.id) ?? this.session;
+      const { id, isRun, state } = this.session;
+      this.isCurrent =
+        isJournalInUse(this.#path) ||
+        journal.isHeldElsewhere(id) ||
+        (isRun && state === "destroyed");
       conversation.poll();
     });
   }

@@ -2,7 +2,7 @@ import type { Environment } from "../base/home.ts";
 import type { ActionFacts, Question, ToolAction } from "../model/action.ts";
 import type { AgentEvent } from "../model/agent-events.ts";
 import type { Failure } from "../model/failure.ts";
-import type { Attachment, JsonSchema, SystemPrompt } from "../model/input.ts";
+import type { Attachment, Effort, JsonSchema, SystemPrompt } from "../model/input.ts";
 import type { PermissionMode } from "../model/permissions.ts";
 import type { Billing, QuotaReading } from "../model/quota.ts";
 import type { VendorRule } from "../model/rule.ts";
@@ -82,6 +82,10 @@ export interface Adapter {
   readQuota?(host: Host): Promise<QuotaReading | undefined>;
   /** Token counts from the CLI's local records, which include use outside the gateway. */
   readUsage?(query: UsageQuery, host: Host): AsyncIterable<UsageBatch>;
+  /** Deletes the vendor's record of a conversation that it opened with `persist`. One that is gone is no error. */
+  forget?(conversation: { readonly id: string; readonly cwd: string }, host: Host): Promise<void>;
+  /** The instruction files and MCP servers that it has in a project, so that a failover can say what the next one lacks. */
+  projectSetup?(work: PlannedWork, host: Host): ProjectSetup | Promise<ProjectSetup>;
   /**
    * The files that `open` reads. With this member, core opens the next conversation ahead of time
    * and uses that spare as long as none of them has changed.
@@ -96,6 +100,7 @@ export interface Capabilities {
   /** The modes that the adapter can enforce. `approve-sandboxed` needs it to use an answer's `launcher`. */
   readonly permissions: readonly PermissionMode[];
   readonly model?: boolean;
+  readonly effort?: boolean;
   readonly systemPrompt?: boolean;
   readonly images?: boolean;
   /** `"trusted"`: only in a trusted project. */
@@ -124,6 +129,14 @@ export interface Account {
 /** The work for which an account is wanted. A model or a trusted project can change who pays. */
 export type PlannedWork = Pick<ConversationOptions, "cwd" | "trusted" | "model">;
 
+/** What an agent takes from a project. */
+export interface ProjectSetup {
+  /** The project's files that hold instructions for it. */
+  readonly instructions: readonly string[];
+  /** The names of the servers that its own config gives it there. */
+  readonly mcpServers: readonly string[];
+}
+
 /** Everything that is fixed for the length of a conversation. */
 export interface ConversationOptions {
   /** An existing folder, with links resolved. */
@@ -142,6 +155,7 @@ export interface ConversationOptions {
   /** The `id` of a conversation to continue. If it is gone, fail with `conversation_lost`. */
   readonly resume?: string;
   readonly model?: string;
+  readonly effort?: Effort;
   readonly systemPrompt?: SystemPrompt;
   readonly mcpServers: readonly McpServer[];
   /** When false, the MCP servers of the user's own vendor config stay off too. */

@@ -54,7 +54,7 @@ export function conversationOptions(
 ): ConversationSetup {
   const { id, capabilities } = adapter;
   const { cwd, permissions, systemPrompt, allowedTools, maxTurns, isolation } = needs.settings;
-  const { addDirs = [], skillFolder } = needs.settings;
+  const { addDirs = [], skillFolder, effort } = needs.settings;
   const trusted = registry.isTrusted(cwd);
   const warnings: string[] = [];
 
@@ -63,6 +63,9 @@ export function conversationOptions(
     warnings.push(`${id} cannot choose a model, so it used its own.`);
   }
 
+  if (effort && !capabilities.effort) {
+    warnings.push(`${id} cannot choose an effort, so it used its own.`);
+  }
   let preamble: string | undefined;
   if (systemPrompt && !capabilities.systemPrompt) {
     preamble = typeof systemPrompt === "string" ? systemPrompt : systemPrompt.append;
@@ -109,6 +112,7 @@ export function conversationOptions(
     persist: context.persist,
     resume: context.resume,
     model: capabilities.model ? model : undefined,
+    effort: capabilities.effort ? effort : undefined,
     systemPrompt: capabilities.systemPrompt ? systemPrompt : undefined,
     mcpServers: takesServers ? [...servers.values()] : [],
     inheritMcpServers,

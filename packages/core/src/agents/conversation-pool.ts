@@ -50,6 +50,12 @@ export class ConversationPool {
     });
   }
 
+  /** Resolves once no conversation with this id is open here. */
+  async released(id: string | undefined): Promise<void> {
+    const holders = [...this.#all].filter(({ conversation }) => id && conversation?.id === id);
+    await Promise.all(holders.map((open) => open.close("keep")));
+  }
+
   /** Closes a conversation. One that was cut off takes the spare of its kind with it. */
   async dismiss(registry: AgentRegistry, open: OpenConversation, ending: Ending): Promise<void> {
     const key = keyOf(open.adapter, open.options, open.scope.env);
@@ -67,7 +73,7 @@ export class ConversationPool {
     const { adapter, options, scope } = like;
     const spares = this.#sparesOf(registry);
     const key = keyOf(adapter, options, scope.env);
-    if (!this.#wantsSpares || !adapter.filesReadAtOpen || spares.has(key)) return;
+    if (!this.#wantsSpares || options.resume || !adapter.filesReadAtOpen || spares.has(key)) return;
     const files = filesOf(like);
     if (files === undefined) return;
 

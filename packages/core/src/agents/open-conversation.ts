@@ -64,10 +64,10 @@ export class OpenConversation {
   }
 
   /** Waits for its next turn. `discard` is called when it has waited too long, or its process is to end. */
-  keepIdle(discard: () => void): void {
+  keepIdle(discard: () => void, { isSession = false } = {}): void {
     this.#discard = discard;
     if (this.#isRetired) discard();
-    else this.#idle.put(this, discard, { isSession: this.options.persist });
+    else this.#idle.put(this, discard, { isSession });
   }
 
   takeUp(): void {

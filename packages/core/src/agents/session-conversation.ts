@@ -23,10 +23,14 @@ export interface Delegation {
 export interface ConversationOwner {
   readonly info: SessionInfo;
   readonly registry: AgentRegistry;
+  /** Whether its conversation may be resumed, so that the vendor has to record it. */
+  readonly persists: boolean;
   /** Connects the agent to the gateway, where its caller offers that. */
   delegation(): Delegation | Promise<Delegation> | undefined;
   /** Records the conversation that now holds the session's history. */
   bind(conversation: SessionInfo["conversation"]): void;
+  /** Notes a conversation that a vendor is about to record. */
+  noteRecord(agent: string, id: string): void;
   /** Its conversation was closed between turns. */
   onDormant(): void;
   supervisionOf(agent: string): Pick<ConversationOptions, "allowsAll" | "confines">;
@@ -82,12 +86,12 @@ export class SessionConversation {
     const known = info.conversation?.agent === adapter.id ? info.conversation : undefined;
     // Its place is taken by a handover, should the session come back to that agent.
     if (!known && info.conversation?.resumable === false) this.#owner.bind(undefined);
-    if (!known || info.isRun || adapter.capabilities.stateless) {
+    if (!known || !this.#owner.persists || adapter.capabilities.stateless) {
       return this.#start(adapter, undefined, signal, onOpening);
     }
 
     // A vendor lets only one process at a time hold a conversation.
-    await closing;
+    await Promise.all([closing, this.#pool.released(known.id)]);
     try {
       if (known.resumable) return await this.#start(adapter, known.id, signal, onOpening);
       const message = `${adapter.id} cannot resume a conversation once its process has ended. Start a new session.`;
@@ -97,6 +101,14 @@ export class SessionConversation {
       if (!isLost || info.settings.mode === "persistent") throw error;
       void this.close("keep");
       return this.#start(adapter, undefined, signal, onOpening);
+    }
+  }
+
+  /** Called just before a prompt is sent. From then on the vendor may hold the user's words. */
+  beforePrompt(): void {
+    const { adapter, conversation, options } = this.#current?.open ?? {};
+    if (adapter && options?.persist && conversation?.id) {
+      this.#owner.noteRecord(adapter.id, conversation.id);
     }
   }
 
@@ -111,7 +123,7 @@ export class SessionConversation {
     const known = this.#owner.info.conversation;
     this.#knowsHistory = !adapter.capabilities.stateless;
     if (known?.agent !== adapter.id || known.id !== id) {
-      this.#owner.bind({ agent: adapter.id, id, resumable });
+      this.#owner.bind({ agent: adapter.id, id, resumable: resumable && this.#owner.persists });
     }
   }
 
@@ -123,10 +135,13 @@ export class SessionConversation {
       this.#current = undefined;
       this.#pool.recycle(this.#owner.registry, open);
     } else if (!this.#knowsHistory || open.conversation?.resumable) {
-      open.keepIdle(() => {
-        void this.close("keep");
-        this.#owner.onDormant();
-      });
+      open.keepIdle(
+        () => {
+          void this.close("keep");
+          this.#owner.onDormant();
+        },
+        { isSession: true },
+      );
     }
   }
 
@@ -148,7 +163,7 @@ export class SessionConversation {
     try {
       signal.throwIfAborted();
       const context = {
-        persist: !info.isRun,
+        persist: this.#owner.persists,
         resume,
         delegation: delegation?.mcpServer,
         ...this.#owner.supervisionOf(adapter.id),

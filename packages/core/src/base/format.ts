@@ -29,3 +29,9 @@ export function formatTime(time: number, now: number): string {
 export function formatReturn(time: number, now: number): string {
   return `in ${formatDuration(time - now)} (${formatTime(time, now)})`;
 }
+
+/** "a, b and 3 more". */
+export function nameSome(names: readonly string[], most: number): string {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}

@@ -5,5 +5,6 @@ export * from "./home.ts";
 export { parseJsonObject, splitLines } from "./lines.ts";
 export { fingerprint, isInside } from "./paths.ts";
 export * from "./project.ts";
-export { isJournalInUse } from "./journal-lock.ts";
+export { hasSharedWriters, isJournalInUse } from "./journal-lock.ts";
 export { loadSqlite } from "./sqlite.ts";
+export { imageTypeOf, readImage } from "./images.ts";

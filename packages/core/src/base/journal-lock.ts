@@ -1,4 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { DatabaseSync } from "node:sqlite";
 
 import { StitchworkError } from "./errors.ts";
 import { loadSqlite } from "./sqlite.ts";
@@ -19,23 +21,44 @@ export function lockJournal(path: string): () => void {
   } catch (cause) {
     lock.close();
     if (!isBusy(cause)) throw cause;
-    const message = `Another gateway is writing ${path}. Close it, or give this one its own journal.`;
-    throw new StitchworkError("JOURNAL_IN_USE", message, { cause, retryable: true });
+    throw journalInUse(path, cause);
   }
+}
+
+export function journalInUse(path: string, cause?: unknown): StitchworkError {
+  const message = `Another gateway is writing ${path}. Close it, or give this one its own journal.`;
+  return new StitchworkError("JOURNAL_IN_USE", message, { cause, retryable: true });
 }
 
 /** Whether a live gateway is writing the journal at this path. */
 export function isJournalInUse(path: string): boolean {
   if (!existsSync(`${path}.lock`)) return false;
-  const lock = new (loadSqlite().DatabaseSync)(`${path}.lock`, { readOnly: true });
+  let lock: DatabaseSync | undefined;
   try {
+    lock = new (loadSqlite().DatabaseSync)(`${path}.lock`, { readOnly: true });
     lock.exec("SELECT 1 FROM sqlite_schema");
     return false;
   } catch (error) {
+    // A writer that leaves may have removed the file just now.
+    if (!lock && existsSync(`${path}.lock`)) throw error;
     return isBusy(error);
   } finally {
-    lock.close();
+    lock?.close();
   }
+}
+
+/** Where the gateways that share a journal keep their own locks. */
+export function writersFolder(path: string): string {
+  return join(`${path}.files`, "writers");
+}
+
+/** Whether a live gateway is writing the journal at this path with `shared`. */
+export function hasSharedWriters(path: string): boolean {
+  const folder = writersFolder(path);
+  return (
+    existsSync(folder) &&
+    readdirSync(folder).some((name) => isJournalInUse(join(folder, basename(name, ".lock"))))
+  );
 }
 
 function isBusy(error: unknown): boolean {

@@ -15,6 +15,8 @@ export interface DatabaseOptions {
   readonly schema: string;
   /** The statements that take it to format 2, then to 3, and so on. */
   readonly migrations?: readonly string[];
+  /** Runs before a database of an older format is changed. It may throw. */
+  readonly beforeMigration?: () => void;
   /** The tables that `schema` makes. A database that lacks one is somebody else's. */
   readonly tables: readonly string[];
   readonly readOnly?: boolean;
@@ -53,6 +55,7 @@ export function openDatabase(path: string, options: DatabaseOptions): DatabaseSy
     enableWal(database);
     database.exec("PRAGMA synchronous = NORMAL");
     if (found < version) {
+      if (found > 0) options.beforeMigration?.();
       database.exec("BEGIN IMMEDIATE");
       // Another process may have set it up while this one waited for the lock.
       const due = steps.slice(checkVersion(database, path, version));

@@ -1,4 +1,5 @@
 import { StitchworkError } from "../base/errors.ts";
+import type { ChangeSet } from "../model/change-set.ts";
 import type { EventPage, EventQuery, GatewayEvent } from "../model/events.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
 
@@ -17,6 +18,7 @@ export interface JournalChange {
   readonly session?: SessionInfo;
   readonly turn?: TurnInfo;
   readonly key?: TurnKey;
+  readonly changeSet?: ChangeSet;
   /** The journal sets its `cursor`. */
   readonly event?: GatewayEvent;
 }
@@ -31,10 +33,23 @@ export interface JournalQuery extends EventQuery {
   readonly abridged?: boolean;
 }
 
+/** Which change sets to read. Each field narrows it. */
+export interface ChangeSetQuery {
+  /** The start of an id. */
+  readonly prefix?: string;
+  readonly sessionId?: string;
+  readonly root?: string;
+  /** Leaves out the turns' own, and the undos before this time. */
+  readonly undoneSince?: number;
+  readonly limit: number;
+}
+
 /** How to open a journal. */
 export interface JournalOptions {
   /** For looking on while a gateway writes. */
   readonly readOnly?: boolean;
+  /** Writes beside any number of other gateways, and leaves their sessions to them. */
+  readonly shared?: boolean;
   /** Sessions are erased this long after their last change. Default 30. */
   readonly retentionDays?: number;
 }
@@ -54,6 +69,14 @@ export interface Journal {
   sessions(root?: string): SessionInfo[];
   /** The sessions and runs that have not ended. */
   liveSessions(): SessionInfo[];
+  /** Takes over the live sessions whose gateway has gone, and gives them. */
+  adoptOrphans(): SessionInfo[];
+  /** Whether a session is live in another gateway, which still runs. */
+  isHeldElsewhere(sessionId: string): boolean;
+  /** Brings an ended run back to life. It is false if that run has not ended, or is gone. */
+  reopen(session: SessionInfo): boolean;
+  /** The sessions and runs that have no parent, latest first. With `cwd`, those in that very folder. */
+  latestSessions(cwd?: string): Iterable<SessionInfo>;
   /** Sessions and runs whose id starts with `prefix`. */
   findSessions(prefix: string, limit: number): SessionInfo[];
 
@@ -70,12 +93,19 @@ export interface Journal {
   /** Every event of a session or of one of its turns, even those that could not yet be written. */
   replay(sessionId: string, turnId?: string): Iterable<GatewayEvent>;
 
+  /** Latest first. */
+  changeSets(query: ChangeSetQuery): ChangeSet[];
+  /** Keeps one version of a file for as long as the session's history. */
+  keepVersion(sessionId: string, id: string, bytes: Buffer): void;
+  readVersion(sessionId: string, id: string): Buffer | undefined;
   /** A private folder for a session's files, made if need be. It goes when they do. */
   folderOf(sessionId: string): string;
   /** The session has ended. A journal that keeps no history lets go of its files. */
   release(sessionId: string): void;
   /** Erases what was said in a session, and keeps the record that it existed. */
   erase(sessionId: string): void;
+  /** Removes a session and its descendants, and leaves no trace of them. */
+  remove(sessionId: string): void;
   /** Erases the trees of sessions that have not changed for the retention time, and names them. */
   prune(now: number): string[];
   /** It throws if some changes could not be written. */

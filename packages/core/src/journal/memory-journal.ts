@@ -1,10 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 
+import type { ChangeSet } from "../model/change-set.ts";
 import type { EventPage, GatewayEvent } from "../model/events.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
 import { TempFolder } from "../process/temp-folder.ts";
 import {
+  type ChangeSetQuery,
   closedJournal,
   HOUR_MS,
   type Journal,
@@ -27,6 +29,8 @@ interface KeptSession {
   info: SessionInfo;
   readonly turns: KeptTurn[];
   events: GatewayEvent[];
+  readonly versions: Map<string, Buffer>;
+  readonly changeSets: ChangeSet[];
   size: number;
 }
 
@@ -45,6 +49,7 @@ class MemoryJournal implements Journal {
   readonly #endedRuns = new Set<KeptSession>();
   readonly #turns = new Map<string, KeptTurn>();
   readonly #keys = new Map<string, KeptTurn>();
+  readonly #changeSets = new Set<ChangeSet>();
   readonly #files = new TempFolder();
   /** The events of every session but the runs. */
   #shared: GatewayEvent[] = [];
@@ -62,9 +67,10 @@ class MemoryJournal implements Journal {
   }
 
   record(changes: readonly JournalChange[]): void {
-    for (const { session, turn, key, event } of changes) {
+    for (const { session, turn, key, changeSet, event } of changes) {
       if (session) this.#putSession(session);
       if (turn) this.#putTurn(turn, key);
+      if (changeSet) this.#putChangeSet(changeSet);
       if (event) this.#putEvent(event);
     }
     if (this.#size > MAX_SIZE) this.#makeRoom();
@@ -86,6 +92,29 @@ class MemoryJournal implements Journal {
   liveSessions(): SessionInfo[] {
     this.#requireOpen();
     return [...this.#live].map(({ info }) => info);
+  }
+
+  adoptOrphans(): SessionInfo[] {
+    return [];
+  }
+
+  isHeldElsewhere(): boolean {
+    return false;
+  }
+
+  reopen(session: SessionInfo): boolean {
+    const hasEnded = this.session(session.id)?.state === "destroyed";
+    if (hasEnded) this.#putSession(session);
+    return hasEnded;
+  }
+
+  latestSessions(cwd?: string): SessionInfo[] {
+    this.#requireOpen();
+    return [...this.#sessions.values()]
+      .map(({ info }) => info)
+      .filter(({ parentId, settings }) => !parentId && (cwd ?? settings.cwd) === settings.cwd)
+      .reverse()
+      .sort((a, b) => b.updatedAt - a.updatedAt);
   }
 
   findSessions(prefix: string, limit: number): SessionInfo[] {
@@ -140,6 +169,30 @@ class MemoryJournal implements Journal {
     return this.#eventsFor({ sessionId, turnId });
   }
 
+  changeSets({ prefix = "", sessionId, root, undoneSince, limit }: ChangeSetQuery): ChangeSet[] {
+    const all =
+      sessionId === undefined
+        ? [...this.#changeSets]
+        : (this.#sessions.get(sessionId)?.changeSets ?? []);
+    return all
+      .filter((set) => set.id.startsWith(prefix) && (root ?? set.root) === set.root)
+      .filter((set) => undoneSince === undefined || (set.undoes && set.startedAt >= undoneSince))
+      .reverse()
+      .slice(0, limit);
+  }
+
+  keepVersion(sessionId: string, id: string, bytes: Buffer): void {
+    const session = this.#sessions.get(sessionId);
+    if (!session || session.versions.has(id)) return;
+    session.versions.set(id, bytes);
+    this.#size += bytes.length;
+    session.size += bytes.length;
+  }
+
+  readVersion(sessionId: string, id: string): Buffer | undefined {
+    return this.#sessions.get(sessionId)?.versions.get(id);
+  }
+
   folderOf(sessionId: string): string {
     const folder = join(this.#files.path, sessionId);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -157,8 +210,13 @@ class MemoryJournal implements Journal {
       this.#turns.delete(info.id);
       if (key) this.#keys.delete(key.key);
     }
+    for (const set of session.changeSets.splice(0)) this.#changeSets.delete(set);
     this.#drop(session, () => true);
     this.release(sessionId);
+  }
+
+  remove(sessionId: string): void {
+    for (const { id } of this.sessions(sessionId)) this.#forget(this.#sessions.get(id)!);
   }
 
   prune(now: number): string[] {
@@ -182,11 +240,12 @@ class MemoryJournal implements Journal {
   #putSession(info: SessionInfo): void {
     let session = this.#sessions.get(info.id);
     if (!session) {
-      session = { info, turns: [], events: [], size: 0 };
+      session = { info, turns: [], events: [], versions: new Map(), changeSets: [], size: 0 };
       this.#sessions.set(info.id, session);
       this.#size += SESSION_OVERHEAD;
     }
     session.info = info;
+    this.#endedRuns.delete(session);
     if (info.state !== "destroyed") return void this.#live.add(session);
     this.#live.delete(session);
     if (info.isUnlisted) this.#endedRuns.add(session);
@@ -199,6 +258,11 @@ class MemoryJournal implements Journal {
     this.#turns.set(info.id, turn);
     this.#sessions.get(info.sessionId)?.turns.push(turn);
     if (key) this.#keys.set(key.key, turn);
+  }
+
+  #putChangeSet(set: ChangeSet): void {
+    this.#changeSets.add(set);
+    this.#sessions.get(set.sessionId)?.changeSets.push(set);
   }
 
   #putEvent(event: GatewayEvent): void {
@@ -234,9 +298,11 @@ class MemoryJournal implements Journal {
     this.#drop(largest, ({ type, cursor }) => cursor <= middle && OUTPUT.has(type));
   }
 
+  /** The copies of its files go too. */
   #drop(session: KeptSession, isDropped: (event: GatewayEvent) => boolean): void {
     const dropped = new Set(session.events.filter(isDropped));
-    if (dropped.size === 0) return;
+    if (dropped.size + session.versions.size === 0) return;
+    session.versions.clear();
     const isKept = (event: GatewayEvent): boolean => !dropped.has(event);
     for (const holder of [session, ...session.turns]) holder.events = holder.events.filter(isKept);
     if (!session.info.isUnlisted) this.#shared = this.#shared.filter(isKept);

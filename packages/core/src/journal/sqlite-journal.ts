@@ -1,13 +1,15 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 
 import { messageOf, StitchworkError } from "../base/errors.ts";
-import { lockJournal } from "../base/journal-lock.ts";
+import { isJournalInUse, journalInUse } from "../base/journal-lock.ts";
 import { openDatabase } from "../base/sqlite.ts";
+import type { ChangeSet } from "../model/change-set.ts";
 import type { EventPage, GatewayEvent } from "../model/events.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
 import {
+  type ChangeSetQuery,
   closedJournal,
   HOUR_MS,
   type Journal,
@@ -17,78 +19,58 @@ import {
   PAGE_LENGTH,
 } from "./journal.ts";
 import { memoryJournal } from "./memory-journal.ts";
+import { CWD, IS_LISTED, LIVE, MIGRATIONS, SCHEMA, SUBTREE, TABLES } from "./sqlite-schema.ts";
 import { restoreEvent, storeEvent } from "./stored-event.ts";
 import { TextWriter } from "./text-file.ts";
-
-const IS_LISTED = "info ->> 'isUnlisted' IS NULL";
-const LIVE = "info ->> 'state' != 'destroyed'";
-
-// `abridged` comes before `event`, because SQLite walks through a row to reach a column.
-const SCHEMA = `
-  CREATE TABLE sessions (id TEXT PRIMARY KEY, parent TEXT, updated INTEGER, info TEXT);
-  CREATE INDEX sessions_by_parent ON sessions (parent);
-  CREATE INDEX sessions_standing ON sessions (id) WHERE ${LIVE};
-  CREATE TABLE turns (
-    id TEXT PRIMARY KEY, session TEXT, ended INTEGER, key TEXT, digest TEXT, info TEXT
-  );
-  CREATE INDEX turns_by_session ON turns (session);
-  CREATE INDEX turns_unfinished ON turns (ended) WHERE ended IS NULL;
-  CREATE UNIQUE INDEX turns_by_key ON turns (key) WHERE key IS NOT NULL;
-  CREATE TABLE events (
-    cursor INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, turn TEXT, abridged TEXT, event TEXT
-  );
-  CREATE INDEX events_by_session ON events (session);
-  CREATE INDEX events_by_turn ON events (turn);
-`;
-
-/** What takes each format to the next. Format 2 also keeps runs, and long texts in files. */
-const MIGRATIONS = [`CREATE INDEX sessions_listed ON sessions (id) WHERE ${IS_LISTED}`];
+import { Writers } from "./writers.ts";
 
 const TEXT_FILE = "texts";
-const TABLES = ["sessions", "turns", "events"];
+const SESSIONS_AT_A_TIME = 64;
+const LIVE_SESSIONS = `FROM sessions INDEXED BY sessions_standing WHERE ${LIVE} ORDER BY rowid`;
 
-const SUBTREE = `
-  WITH RECURSIVE subtree (id) AS (
-    SELECT ? UNION ALL SELECT sessions.id FROM sessions JOIN subtree ON parent = subtree.id
-  ) SELECT id FROM subtree`;
+type Row = Record<string, unknown>;
 
-/** One gateway writes it, and any number of processes may read it. */
+/** Each session has one writer, and any number of processes may read it. */
 class SqliteJournal implements Journal {
   readonly isDurable = true;
   readonly #path: string;
   readonly #database: DatabaseSync;
-  readonly #unlock: (() => void) | undefined;
+  readonly #writers: Writers;
   readonly #retentionMs: number;
   readonly #statements = new Map<string, StatementSync>();
   readonly #unwritten: JournalChange[] = [];
   /** By turn, from its first message to its result. */
-  readonly #writers = new Map<string, TextWriter>();
-  #lastCursor: number;
+  readonly #texts = new Map<string, TextWriter>();
+  #lastCursor = 0;
+  #hasRecovered = false;
 
-  constructor(path: string, { readOnly = false, retentionDays = 30 }: JournalOptions = {}) {
+  constructor(path: string, options: JournalOptions = {}) {
+    const { readOnly = false, retentionDays = 30 } = options;
     this.#path = path;
     this.#retentionMs = retentionDays * 24 * HOUR_MS;
     const errorCode = "JOURNAL_UNAVAILABLE";
     this.#database = openDatabase(path, {
       schema: SCHEMA,
       migrations: MIGRATIONS,
+      // An older Stitchwork could not go on writing it.
+      beforeMigration() {
+        if (isJournalInUse(path)) throw journalInUse(path);
+      },
       tables: TABLES,
       readOnly,
       errorCode,
     });
     try {
-      if (!readOnly) this.#unlock = lockJournal(path);
       this.#lastCursor = this.latestCursor();
+      this.#writers = new Writers(path, options);
     } catch (error) {
-      this.#unlock?.();
       this.#database.close();
       throw error;
     }
   }
 
   latestCursor(): number {
-    const sql = "SELECT seq AS value FROM sqlite_sequence WHERE name = 'events'";
-    return this.#values<number>(sql)[0] ?? 0;
+    return this.#guard(() => this.#storedCursor());
   }
 
   commit(change: JournalChange): void {
@@ -115,8 +97,62 @@ class SqliteJournal implements Journal {
   }
 
   liveSessions(): SessionInfo[] {
-    const from = "FROM sessions INDEXED BY sessions_standing";
-    return this.#records(`SELECT info AS value ${from} WHERE ${LIVE} ORDER BY rowid`);
+    return this.#records(`SELECT info AS value ${LIVE_SESSIONS}`);
+  }
+
+  adoptOrphans(): SessionInfo[] {
+    const { self } = this.#writers;
+    // The keeper's sessions that are there at its start are those of the one before.
+    const takesKeepers = self === null && !this.#hasRecovered;
+    const find = (): Row[] =>
+      this.#prepare(`SELECT id, writer, info ${LIVE_SESSIONS}`)
+        .all()
+        .filter(({ writer }) =>
+          writer === null ? takesKeepers : this.#writers.isGone(writer as string),
+        );
+    this.#hasRecovered = true;
+    return this.#guard(() => {
+      if (self === undefined || find().length === 0) return [];
+      return this.#transact(() =>
+        find().map(({ id, info }) => {
+          this.#prepare("UPDATE sessions SET writer = ? WHERE id = ?").run(self, id as string);
+          return JSON.parse(info as string) as SessionInfo;
+        }),
+      );
+    });
+  }
+
+  isHeldElsewhere(sessionId: string): boolean {
+    // A journal that is only looked at may be too old to have the column.
+    const sql = `SELECT * FROM sessions WHERE id = ? AND ${LIVE}`;
+    const row = this.#guard(() => this.#prepare(sql).get(sessionId));
+    return (
+      row !== undefined && this.#writers.isAnotherAtWork((row.writer ?? null) as string | null)
+    );
+  }
+
+  reopen(session: SessionInfo): boolean {
+    const sql = `SELECT 1 FROM sessions WHERE id = ? AND NOT ${LIVE}`;
+    return this.#guard(() =>
+      this.#transact(() => {
+        const hasEnded = this.#prepare(sql).get(session.id) !== undefined;
+        if (hasEnded) this.#insert({ session });
+        return hasEnded;
+      }),
+    );
+  }
+
+  *latestSessions(cwd?: string): Iterable<SessionInfo> {
+    const [index, filter, ...values] =
+      cwd === undefined ? ["sessions_by_time", ""] : ["sessions_by_folder", `AND ${CWD} = ?`, cwd];
+    const sql = `SELECT info AS value FROM sessions INDEXED BY ${index} WHERE parent IS NULL ${filter}
+      ORDER BY updated DESC, rowid DESC LIMIT ? OFFSET ?`;
+    // In pages, since an open query would keep whoever reads them from writing.
+    for (let offset = 0; ; offset += SESSIONS_AT_A_TIME) {
+      const page = this.#records<SessionInfo>(sql, ...values, SESSIONS_AT_A_TIME, offset);
+      yield* page;
+      if (page.length < SESSIONS_AT_A_TIME) return;
+    }
   }
 
   findSessions(prefix: string, limit: number): SessionInfo[] {
@@ -194,6 +230,32 @@ class SqliteJournal implements Journal {
     }
   }
 
+  changeSets({ prefix, sessionId, root, undoneSince, limit }: ChangeSetQuery): ChangeSet[] {
+    const conditions = Object.entries({
+      "id >= ?": prefix,
+      "id < ?": prefix && `${prefix}\uffff`,
+      "session = ?": sessionId,
+      "root = ?": root,
+      "undone >= ?": undoneSince,
+    }).filter(([, value]) => value !== undefined);
+    const where = ["true", ...conditions.map(([sql]) => sql)].join(" AND ");
+    const sql = `SELECT info AS value FROM changes WHERE ${where} ORDER BY rowid DESC LIMIT ?`;
+    return this.#records(sql, ...conditions.map(([, value]) => value!), limit);
+  }
+
+  keepVersion(sessionId: string, id: string, bytes: Buffer): void {
+    const path = join(this.folderOf(sessionId), versionName(id));
+    if (existsSync(path)) return;
+    // A half-written copy must never pass for the file.
+    writeFileSync(`${path}.new`, bytes, { mode: 0o600 });
+    renameSync(`${path}.new`, path);
+  }
+
+  readVersion(sessionId: string, id: string): Buffer | undefined {
+    const path = join(this.#folderPath(sessionId), versionName(id));
+    return existsSync(path) ? readFileSync(path) : undefined;
+  }
+
   folderOf(sessionId: string): string {
     const folder = this.#folderPath(sessionId);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -207,17 +269,23 @@ class SqliteJournal implements Journal {
     rmSync(this.#folderPath(sessionId), { recursive: true, force: true });
   }
 
+  remove(sessionId: string): void {
+    this.#delete(this.sessions(sessionId).map(({ id }) => id));
+    // Earlier states of a row linger in free pages, and in the write-ahead log.
+    this.#guard(() => this.#database.exec("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"));
+  }
+
   prune(now: number): string[] {
-    const isOld = ({ updatedAt }: SessionInfo): boolean => now - updatedAt > this.#retentionMs;
-    const oldRoots = "SELECT id AS value FROM sessions WHERE parent IS NULL AND updated < ?";
+    const isOld = ({ id, updatedAt }: SessionInfo): boolean =>
+      now - updatedAt > this.#retentionMs && !this.isHeldElsewhere(id);
+    const oldRoots =
+      "SELECT id AS value FROM sessions INDEXED BY sessions_by_time WHERE parent IS NULL AND updated < ?";
     const ids = this.#values<string>(oldRoots, now - this.#retentionMs).flatMap((root) => {
       const tree = this.sessions(root);
       return tree.every(isOld) ? tree.map(({ id }) => id) : [];
     });
-    for (const id of ids.toReversed()) {
-      this.erase(id);
-      this.#guard(() => this.#prepare("DELETE FROM sessions WHERE id = ?").run(id));
-    }
+    if (ids.length > 0) this.#delete(ids);
+    this.#writers.sweep(now);
     return ids;
   }
 
@@ -227,14 +295,33 @@ class SqliteJournal implements Journal {
       this.#guard(() => {});
     } finally {
       this.#database.close();
-      this.#unlock?.();
+      this.#writers.leave();
     }
+  }
+
+  /** The files go first, since only a row leads to them. */
+  #delete(ids: readonly string[]): void {
+    for (const id of ids) rmSync(this.#folderPath(id), { recursive: true, force: true });
+    this.#guard(() =>
+      this.#transact(() => {
+        for (const id of ids) {
+          this.#erase(id);
+          this.#prepare("DELETE FROM sessions WHERE id = ?").run(id);
+        }
+      }),
+    );
+  }
+
+  #storedCursor(): number {
+    const row = this.#prepare("SELECT seq FROM sqlite_sequence WHERE name = 'events'").get();
+    return Number(row?.seq ?? 0);
   }
 
   #erase(sessionId: string): void {
     this.#database.exec("PRAGMA secure_delete = ON");
-    this.#prepare("DELETE FROM events WHERE session = ?").run(sessionId);
-    this.#prepare("DELETE FROM turns WHERE session = ?").run(sessionId);
+    for (const table of ["events", "turns", "changes"]) {
+      this.#prepare(`DELETE FROM ${table} WHERE session = ?`).run(sessionId);
+    }
   }
 
   #numbered(changes: readonly JournalChange[]): readonly JournalChange[] {
@@ -244,16 +331,23 @@ class SqliteJournal implements Journal {
 
   #write(changes: readonly JournalChange[]): void {
     this.#transact(() => {
-      for (const change of changes) this.#insert(change);
+      let cursor = this.#storedCursor();
+      for (const change of changes) {
+        // Another writer may have used the number since it was given out.
+        if (change.event) cursor = change.event.cursor = Math.max(change.event.cursor, cursor + 1);
+        this.#insert(change);
+      }
+      this.#lastCursor = Math.max(this.#lastCursor, cursor);
     });
   }
 
-  #insert({ session, turn, key, event }: JournalChange): void {
+  #insert({ session, turn, key, changeSet, event }: JournalChange): void {
     if (session) {
+      const { id, parentId = null, updatedAt } = session;
       this.#prepare(
-        `INSERT INTO sessions VALUES (?, ?, ?, ?)
-           ON CONFLICT (id) DO UPDATE SET updated = excluded.updated, info = excluded.info`,
-      ).run(session.id, session.parentId ?? null, session.updatedAt, JSON.stringify(session));
+        `INSERT INTO sessions VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
+         DO UPDATE SET updated = excluded.updated, info = excluded.info, writer = excluded.writer`,
+      ).run(id, parentId, updatedAt, JSON.stringify(session), this.#writers.self ?? null);
     }
     if (turn) {
       const columns = [turn.completedAt ?? null, key?.key ?? null, key?.digest ?? null];
@@ -261,6 +355,11 @@ class SqliteJournal implements Journal {
         `INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)
            ON CONFLICT (id) DO UPDATE SET ended = excluded.ended, info = excluded.info`,
       ).run(turn.id, turn.sessionId, ...columns, JSON.stringify(turn));
+    }
+    if (changeSet) {
+      const { id, sessionId, root, undoes, startedAt } = changeSet;
+      const insert = this.#prepare("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?)");
+      insert.run(id, sessionId, root, undoes ? startedAt : null, JSON.stringify(changeSet));
     }
     if (event) {
       const insert = this.#prepare("INSERT INTO events VALUES (?, ?, ?, ?, ?)");
@@ -276,13 +375,13 @@ class SqliteJournal implements Journal {
 
   #writerFor({ type, sessionId, turnId = "" }: GatewayEvent): TextWriter {
     const writer =
-      this.#writers.get(turnId) ?? new TextWriter(() => join(this.folderOf(sessionId), TEXT_FILE));
-    if (type === "text_start") this.#writers.set(turnId, writer);
-    if (type === "result") this.#writers.delete(turnId);
+      this.#texts.get(turnId) ?? new TextWriter(() => join(this.folderOf(sessionId), TEXT_FILE));
+    if (type === "text_start") this.#texts.set(turnId, writer);
+    if (type === "result") this.#texts.delete(turnId);
     return writer;
   }
 
-  #eventOf(row: Record<string, unknown>, isAbridged?: boolean): [GatewayEvent, number] {
+  #eventOf(row: Row, isAbridged?: boolean): [GatewayEvent, number] {
     return restoreEvent(
       row.event as string,
       join(this.#folderPath(row.session as string), TEXT_FILE),
@@ -295,11 +394,13 @@ class SqliteJournal implements Journal {
     return join(`${this.#path}.files`, `session-${encodeURIComponent(sessionId)}`);
   }
 
-  #transact(work: () => void): void {
+  #transact<Result>(work: () => Result): Result {
+    this.#writers.enter();
     this.#prepare("BEGIN IMMEDIATE").run();
     try {
-      work();
+      const result = work();
       this.#prepare("COMMIT").run();
+      return result;
     } finally {
       if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
     }
@@ -337,6 +438,10 @@ class SqliteJournal implements Journal {
   #records<Item>(sql: string, ...parameters: SQLInputValue[]): Item[] {
     return this.#values<string>(sql, ...parameters).map((text) => JSON.parse(text) as Item);
   }
+}
+
+function versionName(id: string): string {
+  return `version-${encodeURIComponent(id)}`;
 }
 
 function filterOf(query: JournalQuery): [sql: string, ...ids: string[]] {

@@ -14,6 +14,8 @@ const MAX_WARNINGS = 10;
 export class Instructions {
   /** Every path that was asked for, whether or not it exists. */
   readonly paths: string[] = [];
+  /** The files that were read. */
+  readonly files: string[] = [];
   /** What could not be passed on. */
   readonly warnings: string[] = [];
   /** The root of the project. */
@@ -47,6 +49,7 @@ export class Instructions {
       }
       this.#bytes += stats.size;
       this.#seen.add(real);
+      this.files.push(file);
       return new TextDecoder().decode(readFileSync(real));
     } catch (error) {
       return this.leaveOut(file, messageOf(error));

@@ -3,7 +3,7 @@ import type { Failure } from "./failure.ts";
 import type { TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
 import type { Denial, PermissionRequest } from "./permissions.ts";
-import type { AttemptSummary, RunResult } from "./result.ts";
+import type { AttemptSummary, FileChange, RunResult } from "./result.ts";
 import type { SessionState } from "./session.ts";
 
 type Said = Omit<TurnInput, "idempotencyKey">;
@@ -60,6 +60,13 @@ export type EventBody =
       /** The agent was not allowed to do something. */
       type: "denied";
       denial: Denial;
+    }
+  | {
+      /** The user put back the files of a turn, or of an earlier undo. */
+      type: "undo";
+      id: string;
+      undoes: string;
+      changes: FileChange[];
     }
   | {
       /** The last event of every turn. */

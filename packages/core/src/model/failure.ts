@@ -17,6 +17,7 @@ const KINDS = {
   budget: { label: "budget spent" },
   max_turns: { label: "out of model calls" },
   invalid_output: { label: "invalid answer" },
+  verify_failed: { label: "check failed" },
   conversation_lost: { label: "conversation lost" },
 } as const;
 

@@ -29,6 +29,11 @@ export interface TurnInput {
 /** Text that replaces the agent's system prompt, or `{ append }` to add to it. */
 export type SystemPrompt = string | { append: string };
 
+export const EFFORTS = ["low", "medium", "high", "max"] as const;
+
+/** How hard a model thinks. `max` is the most that it offers. */
+export type Effort = (typeof EFFORTS)[number];
+
 /** A JSON Schema document. */
 export type JsonSchema = Record<string, unknown>;
 
@@ -57,8 +62,10 @@ export interface SessionSettings {
   cwd?: string;
   /** When its conversation is lost, a `persistent` session fails and a `oneshot` one starts anew. */
   mode?: "persistent" | "oneshot";
-  /** A model's name, or with `auto` a map by agent such as `{ claude: "sonnet" }`. */
+  /** A map by agent such as `{ claude: "sonnet" }`, or one name, for the named or first preferred agent. */
   model?: string | Record<string, string>;
+  /** How hard the model thinks. Default: as the agent is set up. */
+  effort?: Effort;
   /** Text that replaces the agent's own, or `{ append }` to add to it. */
   systemPrompt?: SystemPrompt;
   /** How much the agent may do unasked. Default `approve-reads`. */
@@ -83,6 +90,10 @@ export interface SessionSettings {
   budget?: number;
   /** The most active time for one attempt, or null for no limit. */
   timeoutSeconds?: number | null;
+  /** A command, such as `npm test`, that must pass before a turn is done. */
+  verify?: string;
+  /** How often the agent may try again after `verify` has failed. Default 2. */
+  retries?: number;
   /** When every agent is spent or out of reach, waits for the first to return. */
   waitForQuota?: boolean;
 }

@@ -9,7 +9,7 @@ export interface UserMessage {
   readonly text: string;
   readonly attachments?: Attachment[];
   /** How it was said, if not as the prompt of a turn. A refusal's `text` is its reason, and may be empty. */
-  readonly via?: "steering" | "answer" | "refusal";
+  readonly via?: "steering" | "answer" | "refusal" | "undo";
   /** The question that was answered, or the action that was refused. */
   readonly about?: string;
   /** Set for a prompt whose turn is still waiting, or was cancelled before it started. */

@@ -1,4 +1,4 @@
-import type { JsonSchema, SessionSettings, TurnInput } from "./input.ts";
+import type { Attachment, JsonSchema, SessionSettings, TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
 import type { PermissionHandler } from "./permissions.ts";
 
@@ -34,15 +34,32 @@ export interface SessionOptions<Data = unknown> extends SessionSettings {
   readonly history?: readonly MessageBody[];
 }
 
+/** An image: a file's path, from the session's folder; its bytes; or base64 with a media type. */
+export type ImageSource =
+  | string
+  | Uint8Array
+  | { readonly path: string }
+  | { readonly data: Uint8Array; readonly name?: string; readonly mediaType?: string }
+  | Attachment;
+
+/** What a caller says in one turn. */
+export interface TurnRequest extends Omit<TurnInput, "attachments"> {
+  /** Up to 32 images. */
+  attachments?: readonly ImageSource[];
+}
+
 /** One message to a session. */
-export interface SendRequest extends TurnInput {
+export interface SendRequest extends TurnRequest {
   /** Cancels the turn. */
   readonly signal?: AbortSignal;
 }
 
 /** All that a run takes beside its task. */
 export interface RunOptions<Data = unknown>
-  extends Omit<SessionOptions<Data>, "mode">, Omit<SendRequest, "prompt"> {}
+  extends Omit<SessionOptions<Data>, "mode">, Omit<SendRequest, "prompt"> {
+  /** Follows up on an earlier conversation: its `sessionId`, or the start of that. */
+  readonly resume?: string;
+}
 
 /** A task in the caller's own words. */
 export interface PromptTask extends Pick<TurnInput, "prompt"> {

@@ -60,6 +60,8 @@ export interface ResultFacts {
   changes: FileChange[];
   /** True when `changes` may lack some files, as outside a repository. */
   changesPartial?: boolean;
+  /** With `verify`: whether that command passed in the end. If it did not, the turn has failed. */
+  verified?: boolean;
   /** What the agent was not allowed to do. */
   denied: Denial[];
   /** What was not as asked. */

@@ -39,7 +39,9 @@ export interface SessionInfo {
   caller: string;
   /** Whether an agent made it, so that it counts towards `maxSubagents`. */
   delegated: boolean;
-  /** True for a run, which ends with its one turn. */
+  /** Set when an agent asked for it. */
+  byAgent?: true;
+  /** True for a run, which ends with its turn. `resume` opens it for another. */
   isRun: boolean;
   /** Set for a run with no idempotency key. Lists, and events that name no session, leave it out. */
   isUnlisted?: true;
@@ -50,6 +52,10 @@ export interface SessionInfo {
   schema?: JsonSchema;
   /** The agent that holds the conversation, and the vendor's id for it. */
   conversation?: { agent: string; id?: string; resumable: boolean };
+  /** Every conversation that a vendor has recorded for it. */
+  vendorRecords?: { agent: string; id: string }[];
+  /** When the last turn that reached an agent began. */
+  heardAt?: number;
   state: SessionState;
   activeTurnId?: string;
   /** How many turns are waiting. */
@@ -57,7 +63,7 @@ export interface SessionInfo {
   /** Its subagents' tokens included. */
   usedTokens: number;
   lastFailure?: Failure;
-  /** Turns that were cut short with steering that the agent may not have heard. The next turn repeats it. */
+  /** Turns that were cut short with words that the agent may not have heard. The next turn repeats them. */
   unheardTurnIds?: string[];
   createdAt: number;
   updatedAt: number;

@@ -45,6 +45,8 @@ export interface SandboxSettings {
   allowWrite?: string[];
   /** Variables that they keep although the names look like those of secrets. */
   allowEnv?: string[];
+  /** False runs a request's `verify` command unconfined. */
+  verify?: boolean;
 }
 
 /** A gateway's plain-data options, with their defaults filled in. */

@@ -10,7 +10,7 @@ import type {
   ToolMessage,
   UserMessage,
 } from "./message.ts";
-import { noticeOf } from "./notices.ts";
+import { noticeOf, undoText } from "./notices.ts";
 import { type Denial, isGrant, type PermissionRequest } from "./permissions.ts";
 
 export { formatDuration, formatTime } from "../base/format.ts";
@@ -62,6 +62,8 @@ export class MessageFold {
             attachments: event.attachments,
           }),
         ];
+      case "undo":
+        return [this.#make(event, { role: "user", via: "undo", text: undoText(event.changes) })];
       case "text":
         return event.text ? [this.#addText(event)] : [];
       case "text_end":

@@ -7,6 +7,7 @@ import type { PermissionMode } from "../model/permissions.ts";
 import type { PermissionBroker } from "./broker.ts";
 import type { Confiner } from "./confiner.ts";
 import type { Judge, Judgement } from "./judge.ts";
+import { isOwnCheck } from "./own-check.ts";
 import type { Bounds } from "./sandbox.ts";
 import type { Asker } from "./scope.ts";
 
@@ -34,6 +35,13 @@ export class AttemptPermissions {
       const canConfine = facts.canConfine === true && !facts.isOpaque && (await this.#hasSandbox());
       const judgement = await judge.judge(given, { ...facts, canConfine });
       const { action } = judgement;
+      if (
+        canConfine &&
+        judgement.verdict === "ask" &&
+        isOwnCheck(given, facts, this.#asker.session.info)
+      ) {
+        return { allowed: true, action, launcher: await this.#confiner?.launcherFor("write") };
+      }
       const decision = await this.#broker.decide(judgement, this.#asker);
       if (!decision.allowed) return { ...decision, action };
 
@@ -50,6 +58,36 @@ export class AttemptPermissions {
       this.#asker.turn.emit({ type: "warning", message });
       return { allowed: false, message, action: given };
     }
+  }
+
+  /** Whether and how the session's `verify` command runs. The user's own needs no approval. */
+  async forCheck(command: string): Promise<PermissionAnswer> {
+    const { session } = this.#asker;
+    const { ceiling, byAgent, settings } = session.info;
+    const judge = await (this.#judge ??= this.#open());
+    const isWanted =
+      settings.permissions !== "approve-all" && session.caller.settings.sandbox?.verify !== false;
+    const hasSandbox = await this.#hasSandbox();
+    if (byAgent && ceiling !== "approve-all") {
+      const action = { kind: "execute", name: "verify", title: command } as const;
+      const { verdict, needed } = await judge
+        .under(ceiling)
+        .judge(action, { canConfine: isWanted && hasSandbox });
+      if (verdict !== "approve") {
+        const cause =
+          verdict === "ask"
+            ? `It takes permissions ${needed}, and the most that you may give is ${ceiling}`
+            : "The permission policy does not approve it";
+        const message = `verify cannot run ${command}. ${cause}. Leave it out, or have the user approve it in permissionPolicy.autoApprove.`;
+        return { allowed: false, message };
+      }
+    }
+    return {
+      allowed: true,
+      launcher: hasSandbox
+        ? await this.#confiner?.launcherFor(isWanted ? "write" : "open")
+        : undefined,
+    };
   }
 
   ask(questions: readonly Question[]): Promise<string[][] | undefined> {

@@ -41,16 +41,29 @@ export class Judge {
   readonly #session: PermissionScope;
   readonly #policies: readonly Policy[];
   readonly #territory: Territory;
+  readonly #mode: PermissionMode;
 
-  constructor(session: PermissionScope, policies: readonly Policy[], territory: Territory) {
+  constructor(
+    session: PermissionScope,
+    policies: readonly Policy[],
+    territory: Territory,
+    mode = session.info.settings.permissions,
+  ) {
+    this.#mode = mode;
     this.#session = session;
     this.#policies = policies;
     this.#territory = territory;
   }
 
+  /** The same rules, in another mode than the session's. */
+  under(mode: PermissionMode): Judge {
+    return new Judge(this.#session, this.#policies, this.#territory, mode);
+  }
+
   /** `facts.canConfine` must be true only if there is a sandbox. */
   async judge(given: ToolAction, facts: ActionFacts): Promise<Judgement> {
-    const { cwd, permissions } = this.#session.info.settings;
+    const { cwd } = this.#session.info.settings;
+    const permissions = this.#mode;
     const { canConfine = false } = facts;
     const all = partsOf(given, facts, cwd);
     const isScript = given.kind === "execute" && given.mcpServer === undefined;
@@ -116,9 +129,9 @@ export class Judge {
   }
 
   async #withoutPlainGit(parts: readonly Part[]): Promise<Part[]> {
-    const { caller, info } = this.#session;
+    const { caller } = this.#session;
     if (
-      info.settings.permissions === "approve-all" &&
+      this.#mode === "approve-all" &&
       this.#policies.every(({ deny, escalate }) => deny.length + escalate.length === 0)
     ) {
       return [...parts];
@@ -206,7 +219,7 @@ export class Judge {
     { search, path = "", command }: Part,
     confinement: "held" | "confinable" | "free",
   ): Promise<Part | undefined> {
-    const isUnbounded = this.#session.info.settings.permissions === "approve-all";
+    const isUnbounded = this.#mode === "approve-all";
     if (!search || confinement === "held" || (isUnbounded && !this.#territory.hasDeniedPaths)) {
       return undefined;
     }
@@ -228,9 +241,7 @@ export class Judge {
     const isGuess = part.access === "mention" || part.access === "alter";
     // Outside that mode, what a rule approves runs unconfined.
     const lifted =
-      needed === "approve-sandboxed" && isWider(needed, this.#session.info.settings.permissions)
-        ? "approve-all"
-        : needed;
+      needed === "approve-sandboxed" && isWider(needed, this.#mode) ? "approve-all" : needed;
     const first = (rules: readonly BoundRule[]): BoundRule | undefined =>
       rules.find((rule) => (!isGuess || rule.places.length > 0) && rule.matches(part, action));
 

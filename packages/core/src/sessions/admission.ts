@@ -10,21 +10,26 @@ import { settlesWithin } from "../base/time.ts";
 import type { TurnKey } from "../journal/journal.ts";
 import { MAX_PROMPT_LENGTH, type TurnInput } from "../model/input.ts";
 import type { MessageBody } from "../model/message.ts";
-import type { RunDraft, RunRequest, SessionOptions } from "../model/request.ts";
+import type { RunDraft, RunRequest, SendRequest, SessionOptions } from "../model/request.ts";
 import { historySchema } from "../model/schemas/events.ts";
 import { parseInput } from "../model/schemas/parse.ts";
-import { sessionSettingsSchema, turnInputSchema } from "../model/schemas/request.ts";
+import { sessionSettingsSchema } from "../model/schemas/request.ts";
+import type { SessionInfo } from "../model/session.ts";
 import { renderSkill } from "../model/skill.ts";
+import { Transcript } from "../model/transcript.ts";
 import { agentError, statedFailure } from "../process/agent-error.ts";
 import { failureFromMessage } from "../turn/failure-rules.ts";
 import { compileSchema } from "../turn/structured-output.ts";
 import { CallContext, sessionGone } from "./call-context.ts";
+import { endedConversation, followUpOptions, takenOver } from "./follow-up.ts";
 import type { LiveSession, SessionHooks } from "./live-session.ts";
 import type { LiveTurn } from "./live-turn.ts";
 import type { SessionSeed } from "./tree.ts";
+import { turnInputFrom } from "./turn-input.ts";
 
 /** What a request may carry beside a session's settings and a turn's input. */
 export const extrasSchema = z.object({
+  resume: z.string().max(256).optional(),
   skill: z.string().max(256).optional(),
   input: z.string().max(MAX_PROMPT_LENGTH).optional(),
   signal: z.instanceof(AbortSignal).optional(),
@@ -33,6 +38,8 @@ export const extrasSchema = z.object({
 /** A session that has been checked, but not yet added. */
 interface SessionPlan extends SessionSeed, SessionHooks {
   readonly history?: MessageBody[];
+  /** The run that it opens again. */
+  readonly ended?: SessionInfo;
 }
 
 export async function createSession(
@@ -71,8 +78,15 @@ export async function probeAgent(from: CallContext, agent: string): Promise<void
 /** Starts a run, or gives the id of the one that its idempotency key already started. */
 export async function startRun(from: CallContext, request: RunRequest): Promise<LiveTurn | string> {
   const { plan, ...task } = await planRun(from, request);
-  const input = parseInput(turnInputSchema, task);
-  const key = keyFor(from, input, [plan.settings, plan.schema, ...(plan.history ?? [])]);
+  const input = turnInputFrom(from, task, plan.settings.cwd);
+  // A follow-up's settings come from its conversation, which the first call under the key has changed.
+  const key = keyFor(
+    from,
+    input,
+    request.resume
+      ? [request.resume, request.agent, request.verify]
+      : [plan.settings, plan.schema, ...(plan.history ?? [])],
+  );
   const earlier = key && findByKey(from, key);
   if (earlier) {
     cancelOnAbort(from.tree.turns.get(earlier), request.signal);
@@ -81,7 +95,7 @@ export async function startRun(from: CallContext, request: RunRequest): Promise<
 
   const session = addSession(from, key ? plan : { ...plan, isUnlisted: true });
   try {
-    session.enter(plan.history);
+    if (!plan.ended) session.enter(plan.history);
     const turn = session.accept(input, from.self, key);
     cancelOnAbort(turn, request.signal);
     return turn;
@@ -95,19 +109,24 @@ export async function startRun(from: CallContext, request: RunRequest): Promise<
 export async function planRun(
   from: CallContext,
   request: RunDraft,
-): Promise<Partial<TurnInput> & { plan: SessionPlan }> {
+): Promise<Partial<SendRequest> & { plan: SessionPlan }> {
   if (typeof request !== "object" || request === null) {
     throw new StitchworkError("INVALID_ARGUMENT", 'Give a request, such as { prompt: "..." }.');
   }
   parseInput(extrasSchema, request);
   const { prompt, attachments, idempotencyKey, skill: name, input, ...rest } = request;
-  const { signal: _signal, ...options } = rest;
+  const { signal: _signal, resume, ...asked } = rest;
   if (name === undefined ? input !== undefined : prompt !== undefined) {
     throw new StitchworkError(
       "INVALID_ARGUMENT",
       "Give either a prompt, or a skill and its input.",
     );
   }
+  if (resume !== undefined && asked.history) {
+    throw new StitchworkError("INVALID_ARGUMENT", "Give either resume or history.");
+  }
+  const earlier = resume === undefined ? undefined : await endedConversation(from, resume);
+  const options = earlier ? followUpOptions(from, earlier, asked) : asked;
   const { skills, registry } = from.caller;
   const skill = name === undefined ? undefined : await skills.get(name);
   // A skill may come with a cloned repository, so its wishes must not opt in to per-token bills.
@@ -118,11 +137,29 @@ export async function planRun(
 
   const plan = await planSession(from, { ...options, timeoutSeconds, mode: "oneshot" }, true);
   return {
-    plan: { ...plan, settings: { ...plan.settings, suggested, skillFolder: skill?.folder } },
+    plan: {
+      ...plan,
+      ...(earlier && continuation(from, earlier, plan, asked)),
+      settings: { ...plan.settings, suggested, skillFolder: skill?.folder },
+    },
     prompt: skill ? renderSkill(skill, input ?? "") : prompt,
     attachments,
     idempotencyKey,
   };
+}
+
+/** A run goes on under its id. Anything else stays as it is, and a new run starts from its transcript. */
+function continuation(
+  from: CallContext,
+  earlier: SessionInfo,
+  { settings }: SessionPlan,
+  asked: SessionOptions,
+): Pick<SessionPlan, "ended" | "history"> {
+  if (earlier.isRun && earlier.parentId === from.self?.id) {
+    return { ended: takenOver(earlier, settings, asked) };
+  }
+  const { messages } = new Transcript(from.tree.journal.replay(earlier.id));
+  return { history: parseInput(historySchema, messages) as MessageBody[] };
 }
 
 /** Keys belong to their sender, and bind all that was sent. */
@@ -177,9 +214,9 @@ async function planSession(
 }
 
 function addSession({ tree, caller, self }: CallContext, plan: SessionPlan): LiveSession {
-  const { schemaCheck, onPermission, history: _history, ...seed } = plan;
+  const { schemaCheck, onPermission, history: _history, ended, ...seed } = plan;
   if (self?.isEnding) throw sessionGone(self.id);
-  return tree.add(seed, caller, self, { schemaCheck, onPermission });
+  return tree.add(seed, caller, self, { schemaCheck, onPermission }, ended);
 }
 
 async function startAgent({ registry, info, conversation }: LiveSession): Promise<void> {

@@ -1,8 +1,9 @@
 import type { EventPage, EventQuery, GatewayEvent } from "../model/events.ts";
+import type { ChangeDiff, ChangeReport, HistoryEntry } from "../model/history.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message } from "../model/message.ts";
 import type { PermissionDecision, PermissionRequest } from "../model/permissions.ts";
-import type { SendRequest, SessionOptions } from "../model/request.ts";
+import type { SendRequest, SessionOptions, TurnRequest } from "../model/request.ts";
 import type { RunResult } from "../model/result.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
 
@@ -59,10 +60,10 @@ export interface Session<Data = unknown> {
   /** Queues a turn. Once this returns, the turn is in the journal. */
   send(request: string | SendRequest): Turn<Data>;
   /** Adds to the running turn where the agent can. Otherwise it resolves to false. */
-  steer(input: string | TurnInput): Promise<boolean>;
+  steer(input: string | TurnRequest): Promise<boolean>;
   /** Steers the running turn where that keeps messages in order, and otherwise queues a turn. */
   deliver(
-    input: string | TurnInput,
+    input: string | TurnRequest,
     options?: { readonly queue?: boolean },
   ): Promise<Receipt<Data>>;
   /** Cancels the running turn. */
@@ -92,4 +93,38 @@ export interface Turn<Data = unknown> extends AsyncIterable<GatewayEvent> {
   cancel(reason?: string): Promise<void>;
   /** Waits until its revision is above this one, or it has ended. */
   changed(afterRevision: number, options?: WaitOptions): Promise<TurnInfo>;
+}
+
+/** The conversations in a journal. Wherever it takes an id, the start of one will do. */
+export interface History {
+  /**
+   * Latest first. Default: 50, from every folder, whoever started them.
+   *
+   * @example
+   * const [latest] = gateway.history.list({ cwd: ".", limit: 1 });
+   * await gateway.run({ prompt: "Now handle empty carts", resume: latest?.id });
+   */
+  list(options?: HistoryQuery): HistoryEntry[];
+  /** The conversation with this id, or the one that holds this turn's changes. */
+  find(id: string): HistoryEntry | undefined;
+  transcript(id: string): Message[];
+  /** What a turn changed. Given a conversation, its latest changes; given nothing, this project's. */
+  diff(id?: string): Promise<ChangeDiff>;
+  /**
+   * Puts those files back, and reports that as changes of its own, which can be undone in turn. If one
+   * was edited since, it changes nothing and throws `UNDO_CONFLICT`.
+   */
+  undo(id?: string, options?: { readonly dryRun?: boolean }): Promise<ChangeReport>;
+  /** Ends a conversation, and removes it and the vendors' records of it. `warnings` name any that are left. */
+  delete(id: string): Promise<{ id: string; warnings: string[] }>;
+}
+
+/** Which conversations to list. */
+export interface HistoryQuery {
+  /** Only those in this very folder. */
+  readonly cwd?: string;
+  readonly byAgent?: boolean;
+  /** Only those with a turn under way, in any process. */
+  readonly running?: boolean;
+  readonly limit?: number;
 }

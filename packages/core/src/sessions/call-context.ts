@@ -17,6 +17,10 @@ export class CallContext {
     this.self = self;
   }
 
+  get isAgent(): boolean {
+    return this.self !== undefined || this.caller.isAgent || this.caller.lineage.depth > 0;
+  }
+
   canSee(sessionId: string): boolean {
     if (!this.self || sessionId === this.self.id) return true;
     const parentId = this.#infoOf(sessionId)?.parentId;

@@ -118,7 +118,8 @@ export class Caller implements CallerRules {
     for (const id of [...(agent === "auto" ? [] : [agent]), ...prefer, ...modelAgents]) {
       this.registry.adapter(id);
     }
-    if (agent === "auto" && typeof model === "string") {
+    const isNameless = agent === "auto" && typeof model === "string";
+    if (isNameless && !prefer[0]) {
       const message = `Agents share no model names. Name the agent, or say whose model it is: --model AGENT=${model}, or model: { AGENT: "${model}" }.`;
       throw new StitchworkError("INVALID_ARGUMENT", message);
     }
@@ -146,7 +147,16 @@ export class Caller implements CallerRules {
     const withheld = withheldFrom(parent);
     const isolation = withheld && { isolation: { ...asked.isolation, ...withheld } };
     return {
-      settings: { ...asked, ...isolation, ...added, agent, mode, permissions, cwd },
+      settings: {
+        ...asked,
+        ...(isNameless && { model: { [prefer[0]!]: model } }),
+        ...isolation,
+        ...added,
+        agent,
+        mode,
+        permissions,
+        cwd,
+      },
       ceiling,
     };
   }

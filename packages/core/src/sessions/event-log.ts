@@ -10,6 +10,15 @@ const KEPT_APART = { pieces: 32, length: 1024 };
 const STREAMED = new Set(["text_start", "text", "text_end", "thought", "attempt_ended"]);
 const LONGEST_JOINED = 256 * 1024;
 
+const RECHECK_MS = 200;
+
+interface PollOptions {
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+  /** For what another process writes unannounced: it is looked at from time to time, after this call. */
+  readonly recheck?: () => void;
+}
+
 /** The way of every change: into the journal, and then to the listeners, in order. */
 export class EventLog {
   readonly journal: Journal;
@@ -71,20 +80,17 @@ export class EventLog {
     look: () => Found,
     isEnough: (found: Found) => boolean,
     matters: (change: JournalChange) => boolean,
-    {
-      timeoutMs = Infinity,
-      signal,
-    }: { readonly timeoutMs?: number; readonly signal?: AbortSignal },
+    { timeoutMs = Infinity, signal, recheck }: PollOptions,
   ): Promise<Found> {
     const deadline = performance.now() + timeoutMs;
     for (;;) {
       const found = look();
-      if (
-        isEnough(found) ||
-        !(await this.#nextChange(matters, deadline - performance.now(), signal))
-      ) {
-        return found;
-      }
+      if (isEnough(found)) return found;
+      const leftMs = deadline - performance.now();
+      const isStep = recheck !== undefined && leftMs > RECHECK_MS;
+      const hasChanged = await this.#nextChange(matters, isStep ? RECHECK_MS : leftMs, signal);
+      if (!hasChanged && (!isStep || signal?.aborted || this.#isClosed)) return found;
+      recheck?.();
     }
   }
 

@@ -7,12 +7,13 @@ import { isWider } from "../model/permissions.ts";
 import type { SendRequest } from "../model/request.ts";
 import type { RunResult } from "../model/result.ts";
 import { parseInput } from "../model/schemas/parse.ts";
-import { turnInputSchema } from "../model/schemas/request.ts";
 import { Transcript } from "../model/transcript.ts";
 import { cancelOnAbort, extrasSchema, findByKey, keyFor } from "./admission.ts";
 import type { Session, Turn } from "./api.ts";
 import { CallContext, sessionGone } from "./call-context.ts";
 import type { LiveSession } from "./live-session.ts";
+import { sessionBusy } from "./tree.ts";
+import { turnInputFrom } from "./turn-input.ts";
 
 const turnsQuerySchema = z.object({ limit: z.int().min(0) });
 
@@ -45,7 +46,7 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
 
     send(request) {
       const { signal, ...fields } = asRequest(request);
-      const input = parseInput(turnInputSchema, fields);
+      const input = turnInputFrom(from, fields, handle.info.settings.cwd);
       parseInput(extrasSchema, { signal });
       tree.requireOpen();
       const key = keyFor(from, input, id);
@@ -63,7 +64,7 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
     },
 
     async steer(input) {
-      return requireLive().steer(parseInput(turnInputSchema, asRequest(input)));
+      return requireLive().steer(turnInputFrom(from, asRequest(input), handle.info.settings.cwd));
     },
 
     async deliver(input, { queue = false } = {}) {
@@ -90,6 +91,7 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
 
     async destroy({ cascade = false, discard = false } = {}) {
       refuseSelf();
+      if (tree.journal.isHeldElsewhere(id)) throw sessionBusy(id);
       const session = tree.sessions.get(id);
       if (!cascade && session?.hasSubagents) {
         const message = "This session still has subagents. Destroy them first, or pass cascade.";
@@ -109,6 +111,7 @@ export function turnHandle<Data>(
   live = from.tree.turns.get(id),
 ): Turn<Data> {
   const { journal, log } = from.tree;
+  const recheck = live ? undefined : () => from.tree.recover();
   const stored = <Type extends EventBody["type"]>(
     which: "first" | "last",
   ): Extract<EventBody, { type: Type }> => {
@@ -127,11 +130,13 @@ export function turnHandle<Data>(
     },
     get result() {
       from.resumeQueueOf(id);
-      const result = live?.result ?? (async () => stored<"result">("last").result)();
+      const result =
+        live?.result ?? handle.changed(Infinity).then(() => stored<"result">("last").result);
       return result as Promise<RunResult<Data>>;
     },
 
     async cancel(reason) {
+      if (!live && handle.info.completedAt === undefined) throw sessionBusy(handle.info.sessionId);
       live?.cancel(reason);
       await live?.result;
     },
@@ -142,7 +147,7 @@ export function turnHandle<Data>(
         () => handle.info,
         ({ revision, completedAt }) => revision > afterRevision || completedAt !== undefined,
         ({ turn }) => turn?.id === id,
-        options,
+        { ...options, recheck },
       );
     },
 
@@ -151,9 +156,12 @@ export function turnHandle<Data>(
       for (let after = 0; !log.isClosed;) {
         const { events, cursor } = await log.poll(
           () => journal.events({ turnId: id, after }),
-          (page) => page.events.length > 0 || !from.tree.turns.has(id),
+          (page) =>
+            page.events.length > 0 ||
+            (!from.tree.turns.has(id) &&
+              !journal.unfinishedTurns().some(({ info }) => info.id === id)),
           ({ event }) => event?.turnId === id,
-          {},
+          { recheck },
         );
         yield* events;
         if (events.at(-1)?.type === "result") return;

@@ -97,9 +97,14 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     services.sessions.set(info.id, this);
   }
 
-  /** A session that a journal kept through a restart. */
-  static recover(services: SessionServices, info: SessionInfo, caller: Caller): LiveSession {
-    const session = new LiveSession(services, info, caller);
+  /** A session that is already in the journal. */
+  static recover(
+    services: SessionServices,
+    info: SessionInfo,
+    caller: Caller,
+    hooks?: SessionHooks,
+  ): LiveSession {
+    const session = new LiveSession(services, info, caller, hooks);
     session.#isJournaled = session.#hasPast = true;
     return session;
   }
@@ -110,6 +115,10 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
 
   get info(): SessionInfo {
     return this.#info;
+  }
+
+  get persists(): boolean {
+    return !this.#info.isRun || (this.#isJournaled && this.#services.log.journal.isDurable);
   }
 
   /** Whose environment and config its agent gets. */
@@ -228,6 +237,12 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     return this.#info.isRun ? undefined : this.#caller.options.delegation?.(this.#info);
   }
 
+  noteRecord(agent: string, id: string): void {
+    const { vendorRecords = [] } = this.#info;
+    if (vendorRecords.some((known) => known.agent === agent && known.id === id)) return;
+    this.#record({ session: this.#update({ vendorRecords: [...vendorRecords, { agent, id }] }) });
+  }
+
   bind(conversation: SessionInfo["conversation"]): void {
     const session = this.#update({ conversation });
     const isNews = conversation && !session.isUnlisted;
@@ -252,7 +267,9 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       const { attempts } = event.result;
       const wasHeard = attempts.some(({ usage }) => usage.outputTokens > 0) || !failure;
       // After a crash, only the journal knows whether the turn was steered.
-      const mayBeUnheard = failure && (turn.wasSteered || failure.kind === "interrupted");
+      const mayBeUnheard =
+        failure &&
+        (turn.wasSteered || failure.kind === "interrupted" || (this.#info.isRun && !wasHeard));
       const unheard = [
         ...(wasHeard ? [] : (this.#info.unheardTurnIds ?? [])),
         ...(mayBeUnheard ? [turn.id] : []),
@@ -261,6 +278,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       this.#update({
         lastFailure: state === "failed" ? failure : undefined,
         unheardTurnIds: unheard.length > 0 ? unheard : undefined,
+        ...(wasHeard && { heardAt: startedAt }),
       });
     }
     this.publish(event, { turnId: turn.id }, turn.info);
@@ -323,12 +341,12 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   #hostOf(turn: LiveTurn): TurnHost {
     const { log, slots, broker } = this.#services;
     const { id, input, signal } = turn;
-    const folder = (): string => log.journal.folderOf(this.id);
+
     return {
       id,
       input,
       signal,
-      folder,
+      journal: log.journal,
       conversation: this.conversation,
       past: pastOf(log.journal, this.#info, this.#hasPast),
       session: () => this.#info,
@@ -347,7 +365,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
           )?.info.settings.budget,
       },
       shareWithAgent: (text) => {
-        const file = join(folder(), `handover-${randomUUID()}.md`);
+        const file = join(log.journal.folderOf(this.id), `handover-${randomUUID()}.md`);
         writeFileSync(file, text, { mode: 0o600 });
         this.sharedFiles.add(file);
         return file;

@@ -61,10 +61,13 @@ export class SessionView implements Sessions {
       const timedOut = pending.length > 0 && !isEnough;
       return { ready, pending: pending.map(({ id }) => id), timedOut };
     };
-    for (const id of look().pending) this.#from.resumeQueueOf(id);
+    const { tree } = this.#from;
+    const { pending } = look();
+    for (const id of pending) this.#from.resumeQueueOf(id);
+    const recheck = pending.every((id) => tree.turns.has(id)) ? undefined : () => tree.recover();
     const matters = ({ turn, event }: JournalChange): boolean =>
       event?.type === "permission_requested" || ids.has(turn?.id ?? "");
-    return this.#from.tree.log.poll(look, ({ timedOut }) => !timedOut, matters, options);
+    return tree.log.poll(look, ({ timedOut }) => !timedOut, matters, { ...options, recheck });
   }
 
   async events({
@@ -75,12 +78,15 @@ export class SessionView implements Sessions {
     const { tree, self } = this.#from;
     parseInput(pageBoundsSchema, query);
     if (query.sessionId !== undefined) this.#from.sessionInfo(query.sessionId);
-    if (query.turnId !== undefined) this.#from.turnInfo(query.turnId);
+    const sessionId =
+      query.turnId === undefined ? query.sessionId : this.#from.turnInfo(query.turnId).sessionId;
+    const recheck =
+      sessionId === undefined || tree.sessions.has(sessionId) ? undefined : () => tree.recover();
     return this.#from.tree.log.poll(
       () => tree.journal.events({ ...query, root: self?.id }),
       ({ events }) => events.length > 0,
       ({ event }) => event !== undefined && isAskedFor(event, query),
-      { timeoutMs, signal },
+      { timeoutMs, signal, recheck },
     );
   }
 

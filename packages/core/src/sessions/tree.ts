@@ -6,6 +6,7 @@ import { closedJournal, type Journal } from "../journal/journal.ts";
 import type { SessionInfo } from "../model/session.ts";
 import { PermissionBroker } from "../permissions/broker.ts";
 import { TempFolder } from "../process/temp-folder.ts";
+import { salvage } from "../workspace/turn-snapshot.ts";
 import { Caller } from "./caller.ts";
 import { EventLog } from "./event-log.ts";
 import { LiveSession, type SessionHooks, type SessionServices } from "./live-session.ts";
@@ -27,10 +28,13 @@ export class SessionTree {
   readonly broker = new PermissionBroker();
   readonly #services: SessionServices;
   readonly #pruning = setInterval(() => this.#prune(), PRUNE_EVERY_MS).unref();
+  readonly #owner: Caller;
+  #salvaging: Promise<unknown> | undefined;
   #isClosing = false;
 
   constructor(journal: Journal, conversations: ConversationPool, owner: Caller) {
     this.log = new EventLog(journal);
+    this.#owner = owner;
     const slots = new Slots(owner.settings.limits.maxRunningTurns);
     this.#services = {
       log: this.log,
@@ -42,11 +46,15 @@ export class SessionTree {
       turns: new Map(),
     };
     this.#prune();
-    this.#recover(owner);
+    this.recover();
   }
 
   get journal(): Journal {
     return this.log.journal;
+  }
+
+  get conversations(): ConversationPool {
+    return this.#services.conversations;
   }
 
   /** The sessions that have not been destroyed. */
@@ -59,16 +67,22 @@ export class SessionTree {
     return this.#services.turns;
   }
 
+  /** Settles once the changes of killed turns have been kept. */
+  get salvaging(): Promise<unknown> | undefined {
+    return this.#salvaging;
+  }
+
   requireOpen(): void {
     if (this.#isClosing) throw closedJournal();
   }
 
-  /** Adds a session, if the limits allow it. It is not in the journal yet. */
+  /** Adds a session, if the limits allow it. It is not in the journal yet, unless it is an ended run that opens again. */
   add(
     seed: SessionSeed,
     caller: Caller,
     parent: LiveSession | undefined,
     hooks?: SessionHooks,
+    ended?: SessionInfo,
   ): LiveSession {
     this.requireOpen();
     const { maxDepth, maxSubagents } = caller.settings.limits;
@@ -91,6 +105,7 @@ export class SessionTree {
       depth,
       caller: caller.name,
       delegated,
+      ...((parent || caller.isAgent || caller.lineage.depth > 0) && { byAgent: true }),
       ...seed,
       state: "idle",
       queueDepth: 0,
@@ -98,7 +113,9 @@ export class SessionTree {
       createdAt: now,
       updatedAt: now,
     };
-    const session = new LiveSession(this.#services, info, caller, hooks);
+    const session = ended
+      ? this.#reopen(ended, info, caller, hooks)
+      : new LiveSession(this.#services, info, caller, hooks);
     session.resumeQueue(caller);
     return session;
   }
@@ -116,7 +133,7 @@ export class SessionTree {
     clearInterval(this.#pruning);
     const sessions = [...this.sessions.values()];
     await Promise.all(sessions.map((session) => session.drain("The gateway was closed.")));
-    await this.#services.conversations.close();
+    await Promise.all([this.#services.conversations.close(), this.#salvaging]);
     for (const session of sessions) {
       if (session.isEnding) await session.destroy();
       else session.onDormant();
@@ -132,14 +149,42 @@ export class SessionTree {
       .toArray().length;
   }
 
-  #recover(owner: Caller): void {
+  #reopen(
+    ended: SessionInfo,
+    fresh: SessionInfo,
+    caller: Caller,
+    hooks?: SessionHooks,
+  ): LiveSession {
+    const { id, isUnlisted, createdAt, conversation, vendorRecords, heardAt, unheardTurnIds } =
+      ended;
+    const info = {
+      ...fresh,
+      id,
+      isUnlisted,
+      createdAt,
+      conversation,
+      vendorRecords,
+      heardAt,
+      unheardTurnIds,
+    };
+    if (this.sessions.has(id) || !this.journal.reopen(info)) throw sessionBusy(id);
+    return LiveSession.recover(this.#services, info, caller, hooks);
+  }
+
+  /** Takes over the sessions of gateways that have gone, and ends the turns that they were running. */
+  recover(): void {
     const { journal } = this;
-    for (const info of journal.liveSessions()) LiveSession.recover(this.#services, info, owner);
+    const adopted = new Map(
+      journal
+        .adoptOrphans()
+        .map((info) => [info.id, LiveSession.recover(this.#services, info, this.#owner)]),
+    );
+    if (adopted.size === 0) return;
 
     const cutShort: LiveTurn[] = [];
     const waiting = new Set<LiveSession>();
     for (const { info, hasKey } of journal.unfinishedTurns()) {
-      const session = this.sessions.get(info.sessionId);
+      const session = adopted.get(info.sessionId);
       const queued = journal.turnEvent(info.id, "first");
       if (!session || queued?.type !== "queued") continue;
       const turn = session.enqueue(info, {
@@ -150,13 +195,23 @@ export class SessionTree {
       const mayRun = info.state === "queued" && (hasKey || !session.info.isRun);
       if (mayRun) waiting.add(session);
       else cutShort.push(turn);
+      if (info.startedAt !== undefined) this.#salvage(session.info, info.id);
     }
     for (const turn of cutShort) turn.fail({ kind: "interrupted", message: INTERRUPTED });
 
-    for (const session of this.sessions.values()) {
+    for (const session of adopted.values()) {
       if (session.isEnding || (session.info.isRun && !waiting.has(session))) void session.destroy();
       else session.onDormant();
     }
+  }
+
+  #salvage({ id: sessionId, settings: { cwd } }: SessionInfo, id: string): void {
+    const { journal } = this;
+    const [last] = journal.events({ turnId: id, last: 1, abridged: true }).events;
+    // A hub's own caller has no environment.
+    const env = { PATH: process.env.PATH, ...this.#owner.env };
+    const saving = salvage({ id, sessionId, cwd, env, journal }, last?.at ?? 0);
+    this.#salvaging = Promise.allSettled([this.#salvaging, saving]);
   }
 
   #prune(): void {
@@ -168,4 +223,9 @@ export class SessionTree {
       // A journal that cannot be written says so when a turn needs it.
     }
   }
+}
+
+export function sessionBusy(id: string): StitchworkError {
+  const message = `The conversation ${id} is in use. Wait until it has ended, or stop it.`;
+  return new StitchworkError("SESSION_BUSY", message, { retryable: true });
 }

@@ -64,6 +64,7 @@ export function fakeAdapter(options: FakeOptions = {}): FakeAdapter {
     capabilities: {
       permissions: PERMISSION_MODES,
       model: true,
+      effort: true,
       systemPrompt: true,
       images: true,
       mcpServers: true,
@@ -75,6 +76,7 @@ export function fakeAdapter(options: FakeOptions = {}): FakeAdapter {
     script: script ?? (({ text }) => text),
     turns: [],
     conversations: new Map(),
+    forget: async ({ id }) => void adapter.conversations.delete(id),
     ...members,
 
     async open(conversationOptions, { env }) {

@@ -34,6 +34,8 @@ export class AgentSearch {
   readonly #attempted = new Set<string>();
   /** The agents that have failed, and have not returned since. */
   #tried: string[] = [];
+  /** An agent that is used only if no other can be. */
+  #lastResort: string | undefined;
   #lastFailure: Failure | undefined;
   #waitingUntil: number | undefined;
   #networkWaitMs = 2000;
@@ -51,7 +53,9 @@ export class AgentSearch {
       const budget = host.budget.spent();
       if (budget !== undefined) return budgetFailure(budget);
 
-      const routing = await this.#route(this.#tried);
+      const spared =
+        this.#lastResort && (await this.hasAlternative(this.#lastResort)) ? [this.#lastResort] : [];
+      const routing = await this.#route([...this.#tried, ...spared]);
       const { route, candidates } = routing;
       if (route.agent === null || this.#tried.includes(route.agent)) {
         const refusal = this.#explainRefusal(route);
@@ -89,6 +93,11 @@ export class AgentSearch {
   leave(agent: string, failure: Failure): void {
     this.#tried.push(agent);
     this.#lastFailure = failure;
+  }
+
+  /** Goes to other agents from now on, for as long as there are any. */
+  putLast(agent: string): void {
+    this.#lastResort = agent;
   }
 
   /** Whether another agent could take the turn now. */

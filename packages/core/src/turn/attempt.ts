@@ -165,6 +165,7 @@ export class Attempt {
     for (const message of [...current.warnings, ...(conversation.warnings ?? []), ...warnings]) {
       this.#onEvent({ type: "warning", message });
     }
+    this.#host.conversation.beforePrompt();
     this.#promptLength = prompt.text.length;
     const permissions = this.#host.permissionsFor(
       agent.id,

@@ -1,8 +1,8 @@
-import { unlessAborted } from "../base/time.ts";
 import type { Failure } from "../model/failure.ts";
 
 /** What an agent gave when it said that it was done. */
 export interface Answer {
+  readonly agent: string;
   readonly output: string;
   /** What a check has made of the output. */
   readonly data?: unknown;
@@ -20,7 +20,9 @@ export interface Objection {
 export interface Check {
   /** How often the agent may try again after an objection. */
   readonly retries: number;
-  /** Gives an objection, or the answer as it is to stand in the result. */
+  /** Whether the last try goes to another agent, where the turn may use one. */
+  readonly wantsFreshEyes?: boolean;
+  /** Gives an objection, or the answer as it is to stand in the result. It rejects once `signal` aborts. */
   run(answer: Answer, signal: AbortSignal): Promise<Answer | Objection>;
 }
 
@@ -33,18 +35,22 @@ export class Checks {
     this.#checks = checks;
   }
 
-  /** The checked answer, or the first objection and whether the agent may try again. */
+  /** The checked answer, or the first objection and who may try again. */
   async run(
     given: Answer,
     signal: AbortSignal,
-  ): Promise<Answer | (Objection & { mayRetry: boolean })> {
+  ): Promise<Answer | (Objection & { next: "nobody" | "same" | "another" })> {
     let answer = given;
     for (const check of this.#checks) {
-      const verdict = await unlessAborted(signal, check.run(answer, signal));
+      const verdict = await check.run(answer, signal);
       if ("failure" in verdict) {
         const count = (this.#objections.get(check) ?? 0) + 1;
         this.#objections.set(check, count);
-        return { ...verdict, mayRetry: count <= check.retries };
+        if (count > check.retries) return { ...verdict, next: "nobody" };
+        return {
+          ...verdict,
+          next: count === check.retries && check.wantsFreshEyes ? "another" : "same",
+        };
       }
       answer = verdict;
     }

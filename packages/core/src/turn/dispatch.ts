@@ -1,3 +1,4 @@
+import { describeLoss } from "../agents/project-loss.ts";
 import { Readings } from "../agents/readings.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { messageOf } from "../base/errors.ts";
@@ -19,6 +20,7 @@ import { exitCodeFor, failsOver } from "./failure-rules.ts";
 import { composePrompt, type FollowUp } from "./prompts.ts";
 import { settleAttempt } from "./settle.ts";
 import type { TurnHost } from "./turn-host.ts";
+import { VerifyCheck } from "./verify.ts";
 
 /** Carries out one turn: it finds an agent, lets it try, and goes on until the turn's checks pass. */
 export class Dispatch {
@@ -27,20 +29,29 @@ export class Dispatch {
   readonly #checks: Checks;
   readonly #search: AgentSearch;
   readonly #tracker: ChangeTracker;
+  readonly #verify: VerifyCheck | undefined;
   readonly #facts: ResultFacts;
+  /** Why the last attempt did not end the turn. */
+  #setback: Failure | undefined;
   #followUp: FollowUp | undefined;
 
   constructor(registry: AgentRegistry, host: TurnHost, checks: readonly Check[]) {
     const { id: sessionId, settings } = host.session();
     this.#registry = registry;
     this.#host = host;
-    this.#checks = new Checks(checks);
+
     this.#search = new AgentSearch(registry, host);
     this.#tracker = new ChangeTracker({
+      id: host.id,
+      sessionId,
       cwd: settings.cwd,
       env: registry.env,
-      folder: host.folder,
+      journal: host.journal,
     });
+    this.#verify = settings.verify
+      ? new VerifyCheck(settings.verify, registry, host, this.#tracker)
+      : undefined;
+    this.#checks = new Checks(this.#verify ? [...checks, this.#verify] : checks);
     this.#facts = emptyFacts({ id: host.id, sessionId }, settings.agent);
   }
 
@@ -66,6 +77,7 @@ export class Dispatch {
       changedFiles: changes.map(({ path }) => path),
       changes,
       ...(isPartial && { changesPartial: true }),
+      ...(this.#verify && { verified: "agent" in ending }),
       warnings: [...warnings, ...Readings.of(this.#registry).problems],
     };
     if ("agent" in ending) return { ...facts, ...ending, ok: true };
@@ -80,6 +92,8 @@ export class Dispatch {
   }
 
   async #pursue(): Promise<Failure | Pick<RunSuccess, "agent" | "output" | "data">> {
+    const refusal = this.#host.session().byAgent && (await this.#verify?.refusal());
+    if (refusal) return refusal;
     for (;;) {
       const choice = await this.#search.next();
       if ("kind" in choice) return choice;
@@ -88,15 +102,21 @@ export class Dispatch {
       const { agent, failure } = await this.#attempt(choice).finally(() =>
         choice.reservation.release(),
       );
+      this.#setback = failure;
       if (failure && !failsOver(failure)) return failure;
       if (failure) {
         this.#search.leave(agent, failure);
         continue;
       }
 
-      const verdict = await this.#checks.run({ output: this.#facts.output }, this.#host.signal);
+      const verdict = await this.#checks.run(
+        { agent, output: this.#facts.output },
+        this.#host.signal,
+      );
       if (!("failure" in verdict)) return { agent, output: verdict.output, data: verdict.data };
-      if (!verdict.mayRetry) return verdict.failure;
+      if (verdict.next === "nobody") return verdict.failure;
+      if (verdict.next === "another") this.#search.putLast(agent);
+      this.#setback = verdict.failure;
       this.#followUp = { request: verdict.request, conversation: this.#host.conversation.current };
     }
   }
@@ -110,7 +130,7 @@ export class Dispatch {
       this.#tracker,
     ];
     const { cwd, waitForQuota } = host.session().settings;
-    this.#announceFailover(agent.id);
+    await this.#announceFailover(agent.id);
     host.emit({ type: "attempt", agent: agent.id, reason });
 
     const number = facts.attempts.length + 1;
@@ -147,13 +167,15 @@ export class Dispatch {
     return summary;
   }
 
-  #announceFailover(to: string): void {
-    const { agent: from, failure } = this.#facts.attempts.at(-1) ?? {};
+  async #announceFailover(to: string): Promise<void> {
+    const [from, failure] = [this.#facts.attempts.at(-1)?.agent, this.#setback];
     if (!from || !failure || from === to) return;
     const reason =
       failure.kind === "quota" || failure.kind === "rate_limit" ? "rate-limited" : failure.kind;
     this.#facts.fallbacks.push({ agent: from, reason, failure });
     this.#host.emit({ type: "failover", from, to, failure });
+    const message = await describeLoss(this.#registry, this.#host.session(), from, to);
+    if (message) this.#host.emit({ type: "warning", message });
   }
 
   /**

@@ -198,7 +198,7 @@ function tag(name: string, text: string, attributes = ""): string {
 }
 
 /** No line of a record starts at the margin, and none can close the part that it stands in. */
-function quoted(text: string, firstMark = "> "): string {
+export function quoted(text: string, firstMark = "> "): string {
   return (
     text &&
     firstMark + text.replaceAll(OWN_TAG, "&lt;").replaceAll(/\r\n?|[\n\u2028\u2029]/g, "\n> ")

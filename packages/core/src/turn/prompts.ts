@@ -8,7 +8,7 @@ import { schemaRequest } from "./structured-output.ts";
 import type { TurnHost } from "./turn-host.ts";
 
 const UNHEARD =
-  "The user added this to the last turn, which was cut short, perhaps before you could read it:";
+  "The user said this in the last turn, which was cut short, perhaps before you could read it:";
 
 /** A prompt, and what of the user's could not go into it. */
 export interface ComposedPrompt extends Prompt {
@@ -45,9 +45,9 @@ export async function composePrompt(
     .filter(isTask)
     .filter((message) => message.role === "user")
     .filter(({ via }) => via);
-  const unheard = knowsHistory ? host.past.unheard() : [];
+  const unheard = knowsHistory && host.past.exists ? host.past.unheard() : [];
   const task = [
-    ...unheard.map(({ text }) => `${UNHEARD}\n${text}`),
+    ...unheard.map(({ text, via }) => (via === "undo" ? text : `${UNHEARD}\n${text}`)),
     host.input.prompt,
     ...steering.map(({ text }) => text),
   ].join("\n\n");
@@ -58,10 +58,14 @@ export async function composePrompt(
     (whole) => host.shareWithAgent(whole),
   );
 
-  const { schema } = host.session();
+  const {
+    schema,
+    settings: { verify },
+  } = host.session();
   const parts = [
     knowsHistory ? undefined : current.preamble,
     handover.text,
+    verify && `The work is done when this command passes. It is run when you finish: ${verify}`,
     schema && !current.options.schema ? schemaRequest(schema) : undefined,
     followUp?.request,
   ];

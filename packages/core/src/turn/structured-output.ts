@@ -1,6 +1,7 @@
 import * as z from "zod";
 
 import { messageOf, StitchworkError } from "../base/errors.ts";
+import { unlessAborted } from "../base/time.ts";
 import type { JsonSchema } from "../model/input.ts";
 import type { OutputSchema, StandardSchema } from "../model/request.ts";
 import type { Check } from "./checks.ts";
@@ -43,9 +44,9 @@ export function schemaRequest(schema: JsonSchema): string {
 function schemaCheck(validate: Validate): Check {
   return {
     retries: 1,
-    async run({ output }) {
-      const checked = await checkAnswer(output, validate);
-      if ("data" in checked) return { output, data: checked.data };
+    async run(answer, signal) {
+      const checked = await unlessAborted(signal, checkAnswer(answer.output, validate));
+      if ("data" in checked) return { ...answer, data: checked.data };
       const request = `${checked.problem}\nDo no more work. Give the corrected JSON value, and nothing else.`;
       return { failure: { kind: "invalid_output", message: checked.problem }, request };
     },

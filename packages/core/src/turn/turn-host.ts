@@ -1,4 +1,5 @@
 import { SessionConversation } from "../agents/session-conversation.ts";
+import type { Journal } from "../journal/journal.ts";
 import type { EventBody } from "../model/events.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message, UserMessage } from "../model/message.ts";
@@ -26,8 +27,7 @@ export interface TurnHost {
   readonly past: SessionPast;
   session(): SessionInfo;
   emit(event: EventBody): void;
-  /** A private folder for the session's files. */
-  readonly folder: () => string;
+  readonly journal: Journal;
   /** Puts a text into a private file that the session's agents may read, and gives its path. */
   shareWithAgent(text: string): string;
   /** Gives up the turn's place among the running ones while it waits. */
@@ -40,6 +40,6 @@ export interface SessionPast {
   readonly exists: boolean;
   /** The transcript of the session, or of one turn. */
   messages(turnId?: string): Message[];
-  /** What was steered into earlier turns, and may never have reached the agent. */
+  /** What the user said or undid that may never have reached the agent. */
   unheard(): UserMessage[];
 }

@@ -5,25 +5,18 @@ import {
   mkdirSync,
   readFileSync,
   readlinkSync,
+  realpathSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+
+import type { FileVersion } from "../model/change-set.ts";
 
 /** A file past this size is compared by its times, and its content is not kept. */
 const MAX_FILE_BYTES = 32 * 2 ** 20;
 /** The same goes for the files that come after this much, or this many, in one look. */
 const MAX_BYTES = 256 * 2 ** 20;
 const MAX_FILES = 20_000;
-
-/** A file as it was at one moment. */
-export interface FileVersion {
-  /** As git writes it: a file, an executable or a link. */
-  readonly mode: "100644" | "100755" | "120000";
-  /** The id that git would give its bytes. Absent for a file that was too large to read. */
-  readonly id?: string;
-  /** Changes whenever the file is touched. */
-  readonly stamp?: string;
-}
 
 /** A private store of file contents, each under the id that git would give it. */
 export class FileStore {
@@ -48,19 +41,25 @@ export class FileStore {
     const stamp = [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join();
     if (stamp === known?.stamp) return known;
 
-    const mode = modeOf(stats);
-    const size = Number(stats.size);
-    if (size > Math.min(MAX_FILE_BYTES, this.#bytesLeft) || --this.#filesLeft < 0) {
-      return { mode, stamp };
-    }
-    this.#bytesLeft -= size;
+    const version = { mode: modeOf(stats), permissions: Number(stats.mode & 0o777n), stamp };
+    if (!this.makeRoom(Number(stats.size))) return version;
     try {
-      const bytes = stats.isFile() ? readFileSync(path) : readlinkSync(path, "buffer");
-      return { mode, stamp, id: this.put(bytes, algorithm) };
+      return { ...version, id: this.put(bytesAt(path, version), algorithm) };
     } catch {
       // It may be unreadable, or the disk full. Its times still tell whether it changed.
-      return { mode, stamp };
+      return version;
     }
+  }
+
+  /** Takes one file out of the allowance, if it fits. */
+  makeRoom(size: number): boolean {
+    if (size > Math.min(MAX_FILE_BYTES, this.#bytesLeft) || --this.#filesLeft < 0) return false;
+    this.#bytesLeft -= size;
+    return true;
+  }
+
+  read(id: string): Buffer {
+    return readFileSync(join(this.folder, id));
   }
 
   put(bytes: Buffer, algorithm: string): string {
@@ -79,16 +78,26 @@ export function isSameVersion(
   );
 }
 
-function modeOf(stats: BigIntStats): FileVersion["mode"] {
+/** A file's content, or a link's target. */
+export function bytesAt(path: string, { mode }: Pick<FileVersion, "mode">): Buffer {
+  return mode === "120000" ? readlinkSync(path, "buffer") : readFileSync(path);
+}
+
+export function modeOf(stats: BigIntStats): FileVersion["mode"] {
   if (stats.isSymbolicLink()) return "120000";
   return stats.mode & 0o100n ? "100755" : "100644";
 }
 
-function statsOf(path: string): BigIntStats | undefined {
+/** Undefined too if a folder on the way has become a file, or a link to somewhere else. */
+export function statsOf(path: string): BigIntStats | undefined {
   try {
-    return lstatSync(path, { bigint: true, throwIfNoEntry: false });
+    const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+    const folder = dirname(path);
+    // Letter case differs where the file system ignores it.
+    return stats && realpathSync.native(folder).toLowerCase() === folder.toLowerCase()
+      ? stats
+      : undefined;
   } catch {
-    // A folder on its way has become a file.
     return undefined;
   }
 }

@@ -6,7 +6,7 @@ import { findBinary } from "../process/find-binary.ts";
 
 /** A repository that takes longer to answer, or has more to say, is past what a snapshot covers. */
 const TIME_LIMIT_MS = 20_000;
-const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
+const MAX_OUTPUT_BYTES = 300 * 2 ** 20;
 
 /** Settings through which a repository could have a program run, or a change overlooked. */
 const FIXED_SETTINGS = {
@@ -22,7 +22,7 @@ export class Git {
   readonly root: string;
   readonly #binary: string;
   readonly #env: Environment;
-  #filters: string[] = [];
+  #filters: readonly string[] = [];
 
   /** With `index`, that file stands in for the repository's own. */
   constructor(root: string, env: Environment, index?: string) {
@@ -44,20 +44,21 @@ export class Git {
     };
   }
 
-  /** The names of the filters that the config defines. From now on they are off. */
-  async disableFilters(): Promise<string[]> {
+  /** The names of the filters that the config defines. */
+  async filters(): Promise<string[]> {
     const names = (await this.text(["config", "--list", "--name-only", "-z"])).split("\0");
-    this.#filters = [
-      ...new Set(names.flatMap((name) => /^filter\.(.*)\.\w+$/s.exec(name)?.[1] ?? [])),
-    ];
-    return this.#filters;
+    return [...new Set(names.flatMap((name) => /^filter\.(.*)\.\w+$/s.exec(name)?.[1] ?? []))];
+  }
+
+  disable(filters: readonly string[]): void {
+    this.#filters = filters;
   }
 
   async text(args: readonly string[]): Promise<string> {
     return (await this.bytes(args)).toString();
   }
 
-  bytes(args: readonly string[], input = ""): Promise<Buffer> {
+  bytes(args: readonly string[], input: string | Buffer = ""): Promise<Buffer> {
     const off = this.#filters.flatMap((name) =>
       ["clean", "smudge", "process", "required"].map((key) => [`filter.${name}.${key}`, ""]),
     );

@@ -6,8 +6,10 @@ import { join, relative, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 
 import type { Environment } from "../base/home.ts";
-import { FileStore, type FileVersion, isSameVersion } from "./file-store.ts";
+import type { Difference, FileVersion } from "../model/change-set.ts";
+import { FileStore, isSameVersion } from "./file-store.ts";
 import { Git } from "./git.ts";
+import { readIndexed } from "./indexed-files.ts";
 
 const FILES_BETWEEN_PAUSES = 200;
 /** Entries of the index that `git status` does not look at: submodules, and files that it is told to skip. */
@@ -15,12 +17,14 @@ const UNWATCHED = /\0(?:[a-zS] \d+|. 160000) \w+ \d\t([^\0]+)/g;
 /** Up to this many files are looked up in the index one by one. */
 const FEW_FILES = 20;
 
-/** A file that differs from the snapshot. */
-export interface Difference {
-  /** Absolute. */
-  readonly path: string;
-  readonly before: FileVersion | undefined;
-  readonly after: FileVersion | undefined;
+/** A snapshot as plain data. The rest of it is in its store. */
+export interface SnapshotState {
+  readonly root: string;
+  readonly index: string;
+  readonly algorithm: string;
+  readonly files: [string, FileVersion | null][];
+  readonly ignored: string[];
+  readonly nested: [string, SnapshotState][];
 }
 
 /** What `git status` says of a working tree. A folder's name ends with a slash. */
@@ -35,6 +39,7 @@ export class Snapshot {
   readonly #env: Environment;
   readonly #store: FileStore;
   readonly #algorithm: string;
+  readonly #index: string;
   /** The files for which the index does not stand. */
   readonly #files = new Map<string, FileVersion | undefined>();
   readonly #nested = new Map<string, Snapshot>();
@@ -42,29 +47,62 @@ export class Snapshot {
   #listing = "";
   #ignored = new Set<string>();
 
-  private constructor(git: Git, env: Environment, store: FileStore, algorithm: string) {
-    this.#git = git;
+  private constructor(
+    { root, index, algorithm }: Pick<SnapshotState, "root" | "index" | "algorithm">,
+    env: Environment,
+    store: FileStore,
+  ) {
+    this.#git = new Git(root, env, index);
     this.#env = env;
     this.#store = store;
     this.#algorithm = algorithm;
+    this.#index = index;
   }
 
   /** It throws if git cannot read the repository. */
   static async take(root: string, env: Environment, store: FileStore): Promise<Snapshot> {
     const copy = join(store.folder, `index-${randomUUID()}`);
-    const git = new Git(root, env, copy);
+    const git = new Git(root, env);
     const [facts, filters] = await Promise.all([
       git.text(["rev-parse", "--show-object-format", "--absolute-git-dir"]),
-      git.disableFilters(),
+      git.filters(),
     ]);
     const [algorithm = "", gitFolder = ""] = facts.split("\n");
     // By the index's own time, git tells which files were written too close to it to be trusted.
     const index = join(gitFolder, "index");
     if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true, dereference: true });
 
-    const snapshot = new Snapshot(git, env, store, algorithm);
+    const snapshot = new Snapshot({ root, index: copy, algorithm }, env, store);
+    snapshot.#git.disable(filters);
     await snapshot.#record(filters);
     return snapshot;
+  }
+
+  /** The snapshot that another process took. */
+  static async restore(
+    state: SnapshotState,
+    env: Environment,
+    store: FileStore,
+  ): Promise<Snapshot> {
+    const snapshot = new Snapshot(state, env, store);
+    await snapshot.#list();
+    snapshot.#ignored = new Set(state.ignored);
+    for (const [name, version] of state.files) snapshot.#files.set(name, version ?? undefined);
+    for (const [name, nested] of state.nested) {
+      snapshot.#nested.set(name, await Snapshot.restore(nested, env, store));
+    }
+    return snapshot;
+  }
+
+  get state(): SnapshotState {
+    return {
+      root: this.#git.root,
+      index: this.#index,
+      algorithm: this.#algorithm,
+      files: [...this.#files].map(([name, version]) => [name, version ?? null]),
+      ignored: [...this.#ignored],
+      nested: [...this.#nested].map(([name, { state }]) => [name, state]),
+    };
   }
 
   /** Whether git ignored a path, or a folder above it, when the snapshot was taken. */
@@ -76,7 +114,7 @@ export class Snapshot {
 
   /** How the working tree differs now. It throws if git can no longer read the repository. */
   async differences(): Promise<Difference[]> {
-    await this.#git.disableFilters();
+    this.#git.disable(await this.#git.filters());
     const { dirty } = await this.#status();
     const appeared = dirty.filter(
       (name) => name.endsWith("/") && !this.#nested.has(name.slice(0, -1)),
@@ -96,11 +134,7 @@ export class Snapshot {
 
   async #record(filters: readonly string[]): Promise<void> {
     const git = this.#git;
-    const [listing, { dirty, ignored }] = await Promise.all([
-      git.text(["ls-files", "-z", "-s", "-v"]),
-      this.#status(),
-    ]);
-    this.#listing = `\0${listing}`;
+    const [, { dirty, ignored }] = await Promise.all([this.#list(), this.#status()]);
     this.#ignored = new Set(ignored);
     const unwatched = [...this.#listing.matchAll(UNWATCHED)].map(([, name = ""]) => name);
 
@@ -108,7 +142,7 @@ export class Snapshot {
     const specs = filters
       .filter((name) => /^[\w-]+$/.test(name))
       .map((name) => `:(attr:filter=${name})`);
-    const mayFilter = specs.length > 0 && listing.includes(".gitattributes\0");
+    const mayFilter = specs.length > 0 && this.#listing.includes(".gitattributes\0");
     const filtered = mayFilter
       ? (await git.text(["ls-files", "-z", "--", ...specs])).split("\0")
       : [];
@@ -122,6 +156,10 @@ export class Snapshot {
         this.#nested.set(name, await Snapshot.take(path, this.#env, this.#store));
       }
     }
+  }
+
+  async #list(): Promise<void> {
+    this.#listing = `\0${await this.#git.text(["ls-files", "-z", "-s", "-v"])}`;
   }
 
   async #status(): Promise<Status> {
@@ -154,16 +192,33 @@ export class Snapshot {
   async #compare(suspects: readonly string[]): Promise<Difference[]> {
     const others = suspects.filter((name) => !this.#files.has(name));
     const indexed = this.#indexed(others);
-    const differences: Difference[] = [];
+    const differences = new Map<string, Difference>();
     for await (const name of paced(new Set([...this.#files.keys(), ...others]))) {
       const path = join(this.#git.root, name);
       const before = this.#files.has(name) ? this.#files.get(name) : indexed.get(name);
       // A change to .gitignore brings to light files that were there all along.
       if (!before && this.ignores(path)) continue;
       const after = this.#store.save(path, this.#algorithm, before);
-      if (!isSameVersion(before, after)) differences.push({ path, before, after });
+      if (!isSameVersion(before, after)) differences.set(name, { path, before, after });
     }
-    return differences;
+
+    // Git may throw its objects away, so the earlier content is copied out now.
+    const ids = new Map(
+      differences.keys().flatMap((name): [string, string][] => {
+        const id = indexed.get(name)?.id;
+        return id && !this.#files.has(name) ? [[name, id]] : [];
+      }),
+    );
+    const fits = (size: number): boolean => this.#store.makeRoom(size);
+    const contents =
+      ids.size > 0 ? await readIndexed(this.#git, ids, fits).catch(() => undefined) : undefined;
+    for await (const name of paced(ids.keys())) {
+      const { path, before, after } = differences.get(name)!;
+      const bytes = contents?.get(name);
+      const id = bytes && this.#store.put(bytes, this.#algorithm);
+      differences.set(name, { path, before: { mode: before!.mode, id }, after });
+    }
+    return [...differences.values()].filter(({ before, after }) => !isSameVersion(before, after));
   }
 
   /** What the index holds for these files, or for all. */

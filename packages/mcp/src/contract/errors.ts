@@ -46,6 +46,7 @@ const FAILURES: Record<FailureKind, [code: string, retryable: boolean]> = {
   budget: ["BUDGET_EXCEEDED", false],
   max_turns: ["MAX_TURNS_EXCEEDED", false],
   invalid_output: ["STRUCTURED_OUTPUT_INVALID", false],
+  verify_failed: ["VERIFY_FAILED", false],
   conversation_lost: ["SESSION_RESUME_REQUIRED", false],
 };
 

@@ -7,6 +7,7 @@ import {
   permissionModeSchema,
   quotaSnapshotSchema,
   runResultSchema,
+  sessionSettingsSchema,
   skillListSchema,
   skillSchema,
 } from "@stitchwork/core/schemas";
@@ -69,7 +70,17 @@ export const runTools: Record<string, Tool> = {
   agent_run: tool({
     description:
       "Give one self-contained task to another coding agent and get its answer. By default the agent with the most quota runs it, and another takes over if that one runs out. Not for work that you can do quickly yourself.",
-    input: z.object({ prompt: z.string().min(1).max(MAX_PROMPT_LENGTH), ...runOptions }),
+    input: z.object({
+      prompt: z.string().min(1).max(MAX_PROMPT_LENGTH),
+      resume: fields.id.optional().describe("An earlier run's sessionId, to follow up on it"),
+      verify: z
+        .string()
+        .max(10_000)
+        .optional()
+        .describe("A command that must pass, such as npm test"),
+      effort: sessionSettingsSchema.shape.effort,
+      ...runOptions,
+    }),
     output: runOutput,
     call: run,
   }),
@@ -150,7 +161,16 @@ function ended(result: RunResult, turnId: string, status: string): CallToolResul
     ...((kind === "quota" || kind === "rate_limit") && { rateLimited: true }),
     ...(kind === "cancelled" && { cancelled: true }),
   };
-  return { ...answer(payload, textOf(result)), ...(!result.ok && { isError: true }) };
+  const { content, structuredContent } = answer(payload, textOf(result));
+  const followUp = {
+    type: "text",
+    text: `To follow up, call agent_run with resume ${result.sessionId}.`,
+  } as const;
+  return {
+    content: result.refused ? content : [...content, followUp],
+    structuredContent,
+    ...(!result.ok && { isError: true }),
+  };
 }
 
 /** The answer, then everything that a client which reads only text must not miss. */
@@ -161,6 +181,7 @@ function textOf(result: RunResult): string {
     `${agent} (${result.routedBy})`,
     `${usage.estimated ? "~" : ""}${usage.totalTokens} tokens`,
     `${(result.durationMs / 1000).toFixed(1)} s`,
+    ...(result.verified ? ["verified"] : []),
     ...fallbacks.map((left) => `after ${left.agent} (${traitsOf(left.failure.kind).label})`),
   ];
   const notes = [
@@ -169,6 +190,7 @@ function textOf(result: RunResult): string {
     ...result.warnings,
     changedFiles.length > 0 &&
       `Changed${result.changesPartial ? ", at least" : ""}: ${changedFiles.join(", ")}`,
+
     `[${facts.join(", ")}]`,
   ];
   return [output, notes.filter(Boolean).join("\n")].filter(Boolean).join("\n\n");

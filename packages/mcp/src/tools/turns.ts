@@ -18,7 +18,7 @@ export const turnTools: Record<string, Tool> = {
     input: z.object({
       agentId: id,
       content: fields.content,
-      idempotencyKey: fields.idempotencyKey,
+      idempotencyKey: fields.idempotencyKey.optional(),
       attachments: z
         .array(attachmentSchema.omit({ name: true }))
         .max(32)

@@ -4,6 +4,7 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { Gateway } from "@stitchwork/core";
 import {
   agentInfoSchema,
+  historyEntrySchema,
   attemptRecordSchema,
   permissionModeSchema,
   skillSchema,
@@ -37,6 +38,8 @@ const stateSchema = runsSchema.extend({
   readOnly: z.boolean(),
   agents: z.array(agentInfoSchema),
   usage: usageHistorySchema,
+  /** The conversations that are at work, in any process. */
+  running: z.array(historyEntrySchema),
   /** The folder and the mode of work that names none. */
   cwd: z.string(),
   permissions: permissionModeSchema,
@@ -81,6 +84,7 @@ export function labRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono
         agents,
         usage: await ledger.history(quotas, { buckets: CHART_BARS }),
         runs: await ledger.attempts(),
+        running: gateway.history.list({ running: true }),
         cwd: startFolder(gateway, settings),
         permissions: settings.permissions ?? gateway.settings.defaultPermissions,
       };

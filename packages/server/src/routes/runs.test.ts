@@ -143,3 +143,28 @@ test("the lab gets the last 20 attempts, newest first", async () => {
     expect(runs.map(({ agent }) => agent)).toEqual(["last", ...Array(19).fill("fake")]);
   }
 });
+
+test("a run is followed up, listed, read and deleted through the history", async () => {
+  const rig = await start();
+  const { sessionId } = await rig.json("POST /api/v1/runs", { prompt: "Add a cart" });
+  const next = await rig.json("POST /api/v1/runs", {
+    prompt: "Go on",
+    resume: sessionId,
+    verify: "true",
+  });
+  expect(next).toMatchObject({
+    sessionId,
+    verified: true,
+    output: expect.stringContaining("Add a cart"),
+  });
+  expect((await rig.json("GET /api/v1/history?limit=1")).sessions).toMatchObject([
+    { id: sessionId },
+  ]);
+  expect((await rig.json(`GET /api/v1/history/${sessionId}`)).messages[0].text).toBe("Add a cart");
+  expect(await rig.json(`POST /api/v1/history/${sessionId}/undo`)).toMatchObject({
+    status: 404,
+    code: "CHANGES_NOT_FOUND",
+  });
+  await rig.json(`DELETE /api/v1/history/${sessionId}`);
+  expect((await rig.json("GET /api/v1/history")).sessions).toEqual([]);
+});

@@ -19,6 +19,7 @@ const requestSchema = sessionSettingsSchema
   .extend({
     ...turnInputSchema.partial().shape,
     attachments: imagesSchema,
+    resume: z.string().optional().describe("The sessionId of a conversation to follow up."),
     skill: z.string().optional(),
     input: z.string().optional(),
     schema: z.record(z.string(), z.unknown()).optional().describe("A JSON Schema for the answer."),

@@ -4,7 +4,7 @@ import { agentEventSchema, planStepSchema, toolActionSchema } from "./agent-even
 import { failureSchema } from "./failure.ts";
 import { permissionRequestSchema, sessionStateSchema } from "./records.ts";
 import { turnInputSchema } from "./request.ts";
-import { attemptSummarySchema, denialSchema, runResultSchema } from "./result.ts";
+import { attemptSummarySchema, denialSchema, fileChangeSchema, runResultSchema } from "./result.ts";
 import { attachmentSchema } from "./settings.ts";
 
 const spoken = { text: z.string(), agent: z.string().optional() };
@@ -14,7 +14,7 @@ export const messageBodySchema = z.discriminatedUnion("role", [
     role: z.literal("user"),
     ...spoken,
     attachments: z.array(attachmentSchema).optional(),
-    via: z.enum(["steering", "answer", "refusal"]).optional(),
+    via: z.enum(["steering", "answer", "refusal", "undo"]).optional(),
     about: z.string().optional(),
     state: z.enum(["queued", "withdrawn"]).optional(),
   }),
@@ -76,5 +76,11 @@ export const eventBodySchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("waiting"), until: z.number(), reason: z.string() }),
   z.object({ type: z.literal("permission_requested"), request: permissionRequestSchema }),
   z.object({ type: z.literal("permission_resolved"), request: permissionRequestSchema }),
+  z.object({
+    type: z.literal("undo"),
+    id: z.string(),
+    undoes: z.string(),
+    changes: z.array(fileChangeSchema),
+  }),
   z.object({ type: z.literal("result"), result: runResultSchema }),
 ]);

@@ -34,6 +34,7 @@ export const gatewaySettingsSchema = z.strictObject({
       allowDomains: z.array(domain).max(1024).optional(),
       allowWrite: z.array(z.string().min(1)).max(256).optional(),
       allowEnv: z.array(z.string().regex(/^\w+$/)).max(256).optional(),
+      verify: z.boolean().optional(),
     })
     .optional(),
   mcpServers: z.array(mcpServerSchema).default([]),

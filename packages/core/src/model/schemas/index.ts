@@ -14,3 +14,4 @@ export * from "./result.ts";
 export * from "./settings.ts";
 export * from "./skill.ts";
 export { renderSkill } from "../skill.ts";
+export * from "./history.ts";

@@ -22,6 +22,7 @@ export const sessionInfoSchema = z.object({
   depth: z.number(),
   caller: z.string(),
   delegated: z.boolean(),
+  byAgent: z.literal(true).optional(),
   isRun: z.boolean(),
   isUnlisted: z.literal(true).optional(),
   settings: sessionSettingsSchema
@@ -40,6 +41,8 @@ export const sessionInfoSchema = z.object({
   conversation: z
     .object({ agent: z.string(), id: z.string().optional(), resumable: z.boolean() })
     .optional(),
+  vendorRecords: z.array(z.object({ agent: z.string(), id: z.string() })).optional(),
+  heardAt: z.number().optional(),
   state: sessionStateSchema,
   activeTurnId: z.string().optional(),
   queueDepth: z.number(),

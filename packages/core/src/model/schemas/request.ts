@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-import { MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS, MAX_PROMPT_LENGTH } from "../input.ts";
+import { EFFORTS, MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS, MAX_PROMPT_LENGTH } from "../input.ts";
 import { parseRule } from "../rule.ts";
 import {
   attachmentSchema,
@@ -52,6 +52,7 @@ export const sessionSettingsSchema = z.strictObject({
   cwd: z.string().min(1).max(4096).optional(),
   mode: z.enum(["persistent", "oneshot"]).optional(),
   model: z.union([name, z.record(z.string(), name)]).optional(),
+  effort: z.enum(EFFORTS).optional(),
   systemPrompt: systemPromptSchema.optional(),
   permissions: permissionModeSchema.optional(),
   allow: rules,
@@ -71,6 +72,8 @@ export const sessionSettingsSchema = z.strictObject({
   isolation: isolationSchema.optional(),
   budget: z.number().positive().optional(),
   timeoutSeconds: secondsSchema.nullable().optional(),
+  verify: z.string().max(10_000).regex(/\S/, "give a command, such as npm test").optional(),
+  retries: z.int().min(0).max(20).optional(),
   waitForQuota: z.boolean().optional(),
 });
 

@@ -26,6 +26,11 @@ export const attemptSummarySchema = z.object({
   failure: failureSchema.optional(),
 });
 
+export const fileChangeSchema = z.object({
+  path: z.string(),
+  kind: z.enum(["added", "modified", "deleted"]),
+});
+
 export const runResultSchema = z.object({
   id: z.string(),
   sessionId: z.string(),
@@ -42,8 +47,9 @@ export const runResultSchema = z.object({
   model: z.string().nullable(),
   billing: billingSchema,
   changedFiles: z.array(z.string()),
-  changes: z.array(z.object({ path: z.string(), kind: z.enum(["added", "modified", "deleted"]) })),
+  changes: z.array(fileChangeSchema),
   changesPartial: z.boolean().optional(),
+  verified: z.boolean().optional(),
   denied: z.array(denialSchema),
   warnings: z.array(z.string()),
   failure: failureSchema.optional(),
