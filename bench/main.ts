@@ -7,7 +7,17 @@ import { parseArgs } from "node:util";
 
 import { MISSED, type Table } from "./figure.ts";
 
-const GROUPS = ["agents", "commands", "matrix", "ledger", "snapshots", "sandbox", "mcp", "http"];
+const GROUPS = [
+  "agents",
+  "commands",
+  "takeover",
+  "matrix",
+  "ledger",
+  "snapshots",
+  "sandbox",
+  "mcp",
+  "http",
+];
 const ROOT = join(import.meta.dirname, "..");
 const PAGE = join(ROOT, "docs/performance.md");
 

@@ -7,14 +7,12 @@ import { describe, expect, test, vi } from "vitest";
 
 import { newUser } from "./support/command-user.ts";
 import { AGENTS } from "./support/fleet.ts";
-import { shell } from "./support/steps.ts";
+import { PIXEL, shell } from "./support/steps.ts";
 import { inTerminal, STITCHWORK } from "./support/terminal.ts";
 
 const PATIENCE = { timeout: 60_000 };
 const LISTING =
   "find . -name .git -prune -o -printf '%y %m %p %l\\n' -type f -exec cksum {} \\; | sort";
-const PIXEL =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const DONE = { type: "text", text: "Done." };
 
 /** A repository with a failing test, an uncommitted edit and an untracked file. */
@@ -126,7 +124,7 @@ describe.each(AGENTS)("on %s", (agent) => {
 
   test("--no-history keeps nothing, and --image reaches the model", async () => {
     const { sandbox, space, sh, model } = await inRepository(agent);
-    space.write("shot.png", Buffer.from(PIXEL, "base64"));
+    space.write("shot.png", PIXEL);
     expect(
       (await space.run(["run", "--no-history", "--image", "shot.png", "See the aardvark"])).code,
     ).toBe(0);

@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 const PACKAGES = join(import.meta.dirname, "../packages");
 /** Each imports only from those before it. The files at the top come last but for `testing`. */
 const ORDER =
-  "base model process adapter kit ledger router skills journal workspace permissions agents turn sessions . testing".split(
+  "base model process adapter kit ledger router skills journal workspace permissions agents turn sessions takeover . testing".split(
     " ",
   );
 

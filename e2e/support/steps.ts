@@ -11,3 +11,9 @@ export const recall: Script = ({ raw }) => ({
   type: "text",
   text: raw.match(/aardvark/g)?.join() ?? "Nothing",
 });
+
+/** The smallest PNG. */
+export const PIXEL: Buffer = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);

@@ -18,6 +18,8 @@ import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
 import { rules } from "./rules.ts";
 import { isToolSchema } from "./schema.ts";
+import { store } from "./store.ts";
+import { ui } from "./ui.ts";
 import { readUsage } from "./usage.ts";
 
 const EXTENSION_FOLDERS = ["agents", "commands", "skills"];
@@ -63,6 +65,8 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     loginId,
     version: VERSION.read,
     open,
+    store,
+    ui,
     forget,
     projectSetup,
     readQuota,

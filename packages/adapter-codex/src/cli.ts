@@ -2,7 +2,12 @@ import { join } from "node:path";
 
 import { type Host, versionCheck } from "@stitchwork/core/adapter";
 
-export const VERSION = versionCheck({ name: "Codex", minimum: "0.177.0", command: binaryName });
+export const MINIMUM_VERSION = "0.177.0";
+export const VERSION = versionCheck({
+  name: "Codex",
+  minimum: MINIMUM_VERSION,
+  command: binaryName,
+});
 
 export function binaryName(host: Host): string {
   return host.env.CODEX_PATH || "codex";

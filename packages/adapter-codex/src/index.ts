@@ -13,6 +13,8 @@ import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
 import { ruleFiles, ruleFolders, rules } from "./rules.ts";
 import { isStrictSchema } from "./schema.ts";
+import { store } from "./store.ts";
+import { ui } from "./ui.ts";
 import { readUsage } from "./usage.ts";
 
 const CONFIG_FILES = [".codex/config.toml", ".codex/hooks.json"];
@@ -45,6 +47,8 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
     loginId,
     version: VERSION.read,
     open,
+    store,
+    ui,
     forget,
     projectSetup,
     readQuota,

@@ -131,7 +131,7 @@ export function ownFolders(cwd: string, host: Host): string[] {
   ];
 }
 
-function projectFolder(cwd: string, host: Host): string | undefined {
+export function projectFolder(cwd: string, host: Host): string | undefined {
   const file = userFile(host, "projects.json");
   const projects = (
     existsSync(file) ? parseJsonObject(readFileSync(file, "utf8"))?.projects : {}

@@ -15,6 +15,8 @@ import { projectInstructions } from "./instructions.ts";
 import { filesReadAtOpen } from "./launch.ts";
 import { rules } from "./rules.ts";
 import { readSettings, userFile } from "./settings.ts";
+import { store } from "./store.ts";
+import { ui } from "./ui.ts";
 
 const NAME = "Gemini CLI";
 
@@ -59,6 +61,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     },
     filesReadAtOpen,
     readUsage,
+    store,
+    ui,
     forget: ({ id, cwd }, host) => deleteChat(id, cwd, host),
     projectSetup: (work, host) => ({
       instructions: projectInstructions(work.cwd, host).files,

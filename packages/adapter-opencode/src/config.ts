@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 
 import {
   agentError,
@@ -70,6 +70,29 @@ export function definedAgents(host: Host, options: PlannedWork): string[] {
     "explore",
     ...configs.flatMap(({ agent = {} }) => Object.keys(agent)),
   ];
+}
+
+export function databaseFile(host: Host): string {
+  return resolve(dataFile(host, ""), host.env.OPENCODE_DB || "opencode.db");
+}
+
+/** A file or folder of the project through which OpenCode would run code. */
+export function projectCode(cwd: string, host: Host): string | undefined {
+  return searchedFolders(cwd)
+    .filter((folder) => folder !== host.home)
+    .flatMap((folder) => [...CONFIG_NAMES, ".opencode"].map((name) => join(folder, name)))
+    .find(existsSync);
+}
+
+/** The environment that adds a plugin to the user's own config. */
+export function withPlugin(host: Host, address: string): Environment {
+  const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
+  return {
+    OPENCODE_CONFIG_CONTENT: JSON.stringify({
+      ...inline,
+      plugin: [...(inline.plugin ?? []), address],
+    }),
+  };
 }
 
 export function mcpServerNames(host: Host, work: PlannedWork): string[] {

@@ -1,11 +1,12 @@
-import type {
-  AgentEvent,
-  Conversation,
-  ConversationOptions,
-  Host,
-  Prompt,
-  TurnContext,
-  TurnOutcome,
+import {
+  addressOf,
+  type AgentEvent,
+  type Conversation,
+  type ConversationOptions,
+  type Host,
+  type Prompt,
+  type TurnContext,
+  type TurnOutcome,
 } from "@stitchwork/core/adapter";
 
 import { ownFolders, refuseUntrustedPlugins } from "./config.ts";
@@ -86,11 +87,11 @@ export class OpencodeConversation implements Conversation {
     const { model, schema, systemPrompt } = this.#parts.options;
     const callers = typeof systemPrompt === "string" ? systemPrompt : systemPrompt?.append;
     const [providerID, ...modelPath] = model?.split("/") ?? [];
-    const images = attachments.map(({ mediaType, data, name }) => ({
+    const images = attachments.map((image) => ({
       type: "file",
-      mime: mediaType,
-      filename: name,
-      url: `data:${mediaType};base64,${data}`,
+      mime: image.mediaType,
+      filename: image.name,
+      url: addressOf(image),
     }));
     return {
       agent: this.#parts.agent,

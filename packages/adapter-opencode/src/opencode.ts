@@ -4,7 +4,9 @@ import { billingOf, hasLogin, loginEnv, loginId } from "./billing.ts";
 import { dataFile, mcpServerNames, startupFiles } from "./config.ts";
 import { projectInstructions } from "./instructions.ts";
 import { forget, open, type TakenLanes } from "./open.ts";
+import { store } from "./store.ts";
 import { isBuiltIn } from "./tools.ts";
+import { ui } from "./ui.ts";
 import { readUsage } from "./usage.ts";
 import { vendorRules } from "./vendor-rules.ts";
 import { VERSION } from "./version.ts";
@@ -44,6 +46,8 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
     privatePaths: (host) => [dataFile(host, "")],
     isInstalled: (host) => host.findBinary("opencode") !== undefined,
     open: (options, host) => open(options, host, lanes),
+    store,
+    ui,
     forget,
     projectSetup: (work, host) => ({
       instructions: projectInstructions(work.cwd, host).files,

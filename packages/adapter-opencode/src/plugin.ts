@@ -52,10 +52,14 @@ export function ticketFor({ sessionID, tool }: PermissionRequest): string {
   return `${sessionID}-${tool?.callID}`.replaceAll(/[^\w-]/g, "_");
 }
 
+export function isPure({ env }: Pick<Host, "env">): boolean {
+  return !/^(0|false|)$/.test(env.OPENCODE_PURE ?? "");
+}
+
 /** Pure mode loads no plugin. Turning it off would also run the plugins that the user left out. */
 export function refusePureMode({ env, settings }: Host): void {
   const byFlag = settings.extraArgs?.some((arg) => /^--pure(=|$)/.test(arg));
-  if (!byFlag && /^(0|false|)$/.test(env.OPENCODE_PURE ?? "")) return;
+  if (!byFlag && !isPure({ env })) return;
   const step = byFlag ? "Take --pure out of agents.opencode.extraArgs." : "Unset OPENCODE_PURE.";
   const message = `In pure mode, OpenCode skips the plugin that makes it ask before a redirection. ${step}`;
   throw agentError({ kind: "unavailable", message });

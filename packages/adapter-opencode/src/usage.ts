@@ -1,10 +1,14 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 
-import { type Host, loadSqlite, type UsageBatch, type UsageQuery } from "@stitchwork/core/adapter";
+import {
+  type Host,
+  readDatabase,
+  type UsageBatch,
+  type UsageQuery,
+} from "@stitchwork/core/adapter";
 
 import { type Tokens, totalOf } from "./api.ts";
-import { dataFile } from "./config.ts";
+import { databaseFile } from "./config.ts";
 
 /** A row's time is taken before it is committed, so a slow writer's may lie behind our position. */
 const OVERLAP_MS = 60_000;
@@ -31,7 +35,7 @@ interface Row {
 }
 
 export async function* readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBatch> {
-  const source = resolve(dataFile(host, ""), host.env.OPENCODE_DB || "opencode.db");
+  const source = databaseFile(host);
   if (!existsSync(source)) return;
   const position = query.positionOf(source);
   const rows = readRows(source, { since: query.since, from: position - OVERLAP_MS });
@@ -47,11 +51,8 @@ export async function* readUsage(query: UsageQuery, host: Host): AsyncIterable<U
 }
 
 function readRows(file: string, bounds: { since: number; from: number }): Row[] {
-  const { DatabaseSync } = loadSqlite();
-  const database = new DatabaseSync(file, { readOnly: true });
-  try {
-    return database.prepare(FINISHED_MESSAGES).all(bounds) as unknown as Row[];
-  } finally {
-    database.close();
-  }
+  return readDatabase(
+    file,
+    (database) => database.prepare(FINISHED_MESSAGES).all(bounds) as unknown as Row[],
+  );
 }

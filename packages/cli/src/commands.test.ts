@@ -108,6 +108,7 @@ test("demo plays its story with no agent, reading no config and writing nothing"
   const space = new Workspace({ broken: true });
   const { code, stdout } = await space.run(["demo"]);
   expect(code).toBe(0);
+  expect(stdout).toMatch(/claude is out until .* in codex \(69% left\)[^]*leave the test alone/);
   expect(stdout).toContain("Refused: claude has used its limit");
   expect(stdout).toContain("opencode (auto) · after gemini (rate-limited)");
   expect(readdirSync(join(space.env.HOME, ".stitchwork"))).toEqual(["config.json"]);
@@ -119,4 +120,18 @@ test("the demo config keeps its runs out of the user's ledger", async () => {
   expect(await space.json("run", "--config", DEMO_CONFIG, "Explain")).toMatchObject({ ok: true });
   expect(await space.json("--config", DEMO_CONFIG, "runs")).toMatchObject({ runs: [{ ok: true }] });
   expect(await space.json("runs")).toEqual({ runs: [] });
+});
+
+test("statusline follows the ledger at once, and chat needs a terminal", async () => {
+  const space = new Workspace({ agents: { echo: { ...ECHO_AGENT, limits: { requests: 2 } } } });
+  const line = async () => (await space.run(["statusline"])).stdout;
+  expect([await line(), await line()]).toEqual(["echo 100%\n", "echo 100%\n"]);
+  await space.run(["run", "Hi"]);
+  expect(await line()).toBe("echo 50%\n");
+  await space.run(["run", "Hi"]);
+  expect(await line()).toMatch(/^echo out until .*\d:\d\d\n$/);
+  expect(await space.run(["chat"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("needs a terminal"),
+  });
 });

@@ -20,8 +20,8 @@ interface CommandModule {
 
 function lazy(load: () => Promise<CommandModule>): (this: Command) => Promise<void> {
   return async function () {
-    // `serve` only relays, and must not pay for zod.
-    if (this.name() !== "serve") await import("./quick-start.ts");
+    // These two must not pay for zod.
+    if (!["serve", "statusline"].includes(this.name())) await import("./quick-start.ts");
     const { default: action } = await load();
     const args = this.processedArgs as never[];
     process.exitCode = await action(this.optsWithGlobals() as never, ...args);
@@ -42,36 +42,63 @@ const program = new Command("stitchwork")
   .showHelpAfterError(HELP_HINT)
   .exitOverride();
 
-program
-  .command("run")
+function withAgentFlags(command: Command): Command {
+  return command
+    .option("-a, --agent <id>", "use this agent and no other (default: auto)")
+    .option("--prefer <ids>", "try these agents first, as in claude,codex", commaList)
+    .option("--exclude <ids>", "never choose these agents", commaList)
+    .option("-C, --cwd <folder>", "work in this folder")
+    .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5");
+}
+
+function withRunFlags(command: Command): Command {
+  return withAgentFlags(command)
+    .option("--verify <command>", 'the task is done only when this passes, as in "npm test"')
+    .option(
+      "--retries <count>",
+      "how often to try again after --verify fails (default: 2)",
+      wholeNumber,
+    )
+    .option("--effort <level>", `how hard to think: ${EFFORTS.join(", ")}`, choice(EFFORTS))
+    .option("--image <file>", "attach an image; may be repeated", repeated)
+    .option("-p, --permissions <mode>", MODES.join(", "), choice(MODES))
+    .option("--allow <rule>", 'approve this unasked, as in "npm test *"; may be repeated', repeated)
+    .option("--deny <rule>", 'never allow this, as in "git push" or "Read(./secrets/**)"', repeated)
+    .option("--add-dir <folder>", "also work in this folder", repeated)
+    .option("--timeout <time>", "the most time for one attempt: 90, 10m, 2h or none", duration)
+    .option("--skill <name>", "run a skill, with the prompt as its input")
+    .option("--schema <file>", "answer with JSON that fits this JSON Schema")
+    .option("--wait", "when every agent is spent, wait for the first to return")
+    .option("--explain", "show which agent would run and why, and run nothing")
+    .option("--no-history", "keep nothing of this run, so that it cannot be continued or undone")
+    .option("--events", "print each event as a line of JSON")
+    .option(...JSON_FLAG);
+}
+
+const YES_FLAG = ["-y, --yes", "move on to the next agent without asking"] as const;
+
+withRunFlags(program.command("continue"))
+  .description("go on with this folder's latest conversation, in the best other agent")
+  .argument("[prompt...]", "what to do next (default: the last request)")
+  .option("--from <agent|id>", "take that agent's latest conversation, or that very one")
+  .option("--to <agent>", "go on in this agent")
+  .option("--list", "list the conversations, and continue none")
+  .option("--print", "print the handover, and continue nothing")
+  .option("--headless", "continue as a run, and open no UI")
+  .option(...YES_FLAG)
+  .action(lazy(() => import("./commands/continue.ts")));
+
+withAgentFlags(program.command("chat"))
+  .description("open the best agent's own UI, and move on when its plan is spent")
+  .argument("[prompt...]", "the first message; what follows -- goes to the agent's CLI")
+  .option(...YES_FLAG)
+  .action(lazy(() => import("./commands/chat.ts")));
+
+withRunFlags(program.command("run"))
   .description("run one task, and move to another agent if the first runs out")
   .argument("[prompt...]", 'the task; piped input is added to it, and "-" waits for that input')
   .option("-c, --continue", "follow up on this folder's latest conversation")
   .option("-r, --resume <id>", "follow up on that conversation; the start of its id will do")
-  .option("--verify <command>", 'the task is done only when this passes, as in "npm test"')
-  .option(
-    "--retries <count>",
-    "how often to try again after --verify fails (default: 2)",
-    wholeNumber,
-  )
-  .option("-a, --agent <id>", "use this agent and no other (default: auto)")
-  .option("--prefer <ids>", "try these agents first, as in claude,codex", commaList)
-  .option("-C, --cwd <folder>", "work in this folder")
-  .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5")
-  .option("--effort <level>", `how hard to think: ${EFFORTS.join(", ")}`, choice(EFFORTS))
-  .option("--image <file>", "attach an image; may be repeated", repeated)
-  .option("-p, --permissions <mode>", MODES.join(", "), choice(MODES))
-  .option("--allow <rule>", 'approve this unasked, as in "npm test *"; may be repeated', repeated)
-  .option("--deny <rule>", 'never allow this, as in "git push" or "Read(./secrets/**)"', repeated)
-  .option("--add-dir <folder>", "also work in this folder", repeated)
-  .option("--timeout <time>", "the most time for one attempt: 90, 10m, 2h or none", duration)
-  .option("--skill <name>", "run a skill, with the prompt as its input")
-  .option("--schema <file>", "answer with JSON that fits this JSON Schema")
-  .option("--wait", "when every agent is spent, wait for the first to return")
-  .option("--explain", "show which agent would run and why, and run nothing")
-  .option("--no-history", "keep nothing of this run, so that it cannot be continued or undone")
-  .option("--events", "print each event as a line of JSON")
-  .option(...JSON_FLAG)
   .action(lazy(() => import("./commands/run.ts")));
 
 const history = program
@@ -165,6 +192,11 @@ quota
   .description("end the holds on one agent, or on all")
   .argument("[agent]")
   .action(lazy(() => import("./commands/quota-clear.ts")));
+
+program
+  .command("statusline")
+  .description("print every plan's headroom in one line, for a prompt or a status bar")
+  .action(lazy(() => import("./commands/statusline.ts")));
 
 program
   .command("runs")

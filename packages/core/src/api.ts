@@ -1,6 +1,7 @@
 import type { Ledger } from "./ledger/ledger.ts";
 import type { EventOf } from "./model/agent-events.ts";
 import type { AgentHealth, AgentInfo } from "./model/agent-info.ts";
+import type { ConversationInfo, ConversationQuery } from "./model/conversation.ts";
 import type { GatewayEvent } from "./model/events.ts";
 import type { QuotaSnapshot } from "./model/quota.ts";
 import type { RunDraft, RunRequest } from "./model/request.ts";
@@ -10,6 +11,7 @@ import type { SkillList } from "./model/skill.ts";
 import type { Route } from "./router/route.ts";
 import type { History, Sessions, Turn } from "./sessions/api.ts";
 import type { CallerOptions } from "./sessions/options.ts";
+import type { HandoverRequest, HandoverText, Uis } from "./takeover/api.ts";
 
 /** Gives tasks to whichever agent has quota. */
 export interface Gateway extends AsyncDisposable {
@@ -38,6 +40,18 @@ export interface Gateway extends AsyncDisposable {
   /** Past conversations, and what they changed. */
   readonly history: History;
 
+  /**
+   * A folder's conversations, latest first: those that people had in the vendors' own CLIs, and those
+   * in the history. A limit at which one stopped enters the ledger.
+   *
+   * @example
+   * const [from] = await gateway.conversations({ cwd: "." });
+   * await gateway.run({ from, prompt: "Go on", exclude: from && [from.agent] });
+   */
+  conversations(query?: ConversationQuery): Promise<ConversationInfo[]>;
+  /** What the next agent would be told of one. It runs nothing. */
+  handover(request: HandoverRequest): Promise<HandoverText>;
+  readonly ui: Uis;
   /** With `all`, also the presets that are neither enabled nor installed. */
   agents(options?: { readonly all?: boolean }): Promise<AgentInfo[]>;
   /** Each agent's version, login and billing, and what would fix it. */
@@ -46,7 +60,7 @@ export interface Gateway extends AsyncDisposable {
   sandboxProblem(): Promise<string | undefined>;
   /** Opens and closes a conversation with no model call. It throws if the agent cannot start. */
   probe(agent: string): Promise<void>;
-  /** Unless `refresh` is false, stale vendor readings and outside use are read first. */
+  /** Unless `refresh` is false, stale vendor readings, outside use and the limits in this folder's conversations are read first. */
   quota(options?: { readonly refresh?: boolean }): Promise<QuotaSnapshot[]>;
   /** Ends the holds on one agent, or on all. */
   clearHolds(agent?: string): Promise<void>;

@@ -5,6 +5,7 @@ import { ConversationPool } from "./agents/conversation-pool.ts";
 import { diagnose, listAgents, readQuota } from "./agents/inspect.ts";
 import type { Gateway } from "./api.ts";
 import { messageOf, StitchworkError } from "./base/errors.ts";
+import { resolveLinks } from "./base/paths.ts";
 import type { JournalChange } from "./journal/journal.ts";
 import { memoryJournal } from "./journal/memory-journal.ts";
 import { Ledger } from "./ledger/ledger.ts";
@@ -16,11 +17,14 @@ import { planRun, probeAgent, startRun } from "./sessions/admission.ts";
 import type { Turn } from "./sessions/api.ts";
 import { CallContext, sessionGone } from "./sessions/call-context.ts";
 import { Caller } from "./sessions/caller.ts";
+import { findLimits, listConversations } from "./sessions/conversations.ts";
 import { turnHandle } from "./sessions/handles.ts";
 import { HistoryView } from "./sessions/history-view.ts";
 import { type CallerOptions, type GatewayOptions, settingsFrom } from "./sessions/options.ts";
 import { SessionView } from "./sessions/session-view.ts";
 import { SessionTree } from "./sessions/tree.ts";
+import { handoverOf } from "./takeover/handover-text.ts";
+import { chooseUi, openUi } from "./takeover/open-ui.ts";
 
 /**
  * Creates a gateway over these adapters. It starts nothing until it is given work.
@@ -101,11 +105,20 @@ function gatewayFrom(
     },
     sessions,
     history: new HistoryView(from),
+    conversations: (query = {}) => listConversations(from, query),
+    handover: (request) => handoverOf(from, request),
+    ui: {
+      choose: (choice = {}) => chooseUi(from, choice),
+      open: (request = {}) => openUi(from, request),
+    },
     agents: ({ all = false } = {}) => listAgents(registry, all),
     diagnose: () => diagnose(registry, caller.cwd),
     sandboxProblem: () => caller.sandboxProblem(),
     probe: (agent) => probeAgent(from, agent),
-    quota: ({ refresh = true } = {}) => readQuota(registry, refresh),
+    async quota({ refresh = true } = {}) {
+      if (refresh) await findLimits(registry, resolveLinks(caller.cwd, "."));
+      return readQuota(registry, refresh);
+    },
     clearHolds: (agent) => registry.clearHolds(agent),
     skills: () => caller.skills.list(),
     ledger: registry.ledger,

@@ -1,6 +1,7 @@
 // What a program that embeds the gateway uses. An adapter's helpers are in `./adapter`, and the zod
 // schemas in `./schemas`.
 export type * from "./adapter/adapter.ts";
+export type * from "./adapter/own-ui.ts";
 export type * from "./api.ts";
 export { type ErrorCode, StitchworkError } from "./base/errors.ts";
 export type { Environment } from "./base/home.ts";
@@ -25,6 +26,7 @@ export type * from "./ledger/store.ts";
 export type * from "./model/action.ts";
 export type * from "./model/agent-events.ts";
 export type * from "./model/agent-info.ts";
+export type { ConversationInfo, ConversationQuery, ConversationRef } from "./model/conversation.ts";
 export type * from "./model/events.ts";
 export type * from "./model/failure.ts";
 export type * from "./model/history.ts";
@@ -44,6 +46,7 @@ export * from "./process/rpc-peer.ts";
 export type * from "./router/route.ts";
 export * from "./router/router.ts";
 export type * from "./sessions/api.ts";
+export type * from "./takeover/api.ts";
 export type { CallerOptions, GatewayOptions } from "./sessions/options.ts";
 export type { Delegation } from "./agents/session-conversation.ts";
 export type * from "./permissions/sandbox.ts";

@@ -1,5 +1,5 @@
 import { type Config, savedRules, saveRules } from "@stitchwork/config";
-import type { Gateway, Route, RunRequest, RunResult } from "@stitchwork/core";
+import type { ConversationRef, Gateway, Route, RunRequest, RunResult } from "@stitchwork/core";
 import { formatTime } from "@stitchwork/core/base";
 import { adoptLineage, parentOf, runAsSubagent } from "@stitchwork/hub";
 
@@ -13,13 +13,29 @@ import { reportResult } from "../run/summary.ts";
 import { stderr, stdout } from "../terminal/output.ts";
 import { clean, oneLine, table } from "../terminal/text.ts";
 
+/** What `continue` adds to a run. */
+interface Takeover {
+  readonly from: ConversationRef | undefined;
+  /** The task, if the user gives none. */
+  readonly otherwise: string;
+}
+
 /** `stitchwork run` */
-export default async function run(flags: RunFlags, words: string[]): Promise<number> {
+export default async function run(
+  flags: RunFlags,
+  words: string[],
+  takeover?: Takeover,
+): Promise<number> {
   adoptLineage();
   const asked = requestOf(flags);
   const isSubagent = parentOf(process.env) !== undefined;
   const { config, journal, resume } = await settingOf(flags);
-  const request = { ...asked, resume, allow: [...savedRules(config), ...(asked.allow ?? [])] };
+  const request = {
+    ...asked,
+    resume,
+    from: takeover?.from,
+    allow: [...savedRules(config), ...(asked.allow ?? [])],
+  };
   const { skill } = flags;
   if (flags.explain) {
     return withGateway(
@@ -29,8 +45,9 @@ export default async function run(flags: RunFlags, words: string[]): Promise<num
     );
   }
 
-  const text = await readPrompt(words, { optional: skill !== undefined });
-  const task = skill === undefined ? { prompt: text } : { skill, input: text };
+  const text = await readPrompt(words, { optional: skill !== undefined || takeover !== undefined });
+  const task =
+    skill === undefined ? { prompt: text || (takeover?.otherwise ?? "") } : { skill, input: text };
   const interruption = catchInterruption();
   const whole = { ...request, ...task, signal: interruption.signal };
   let result: RunResult | undefined;

@@ -26,6 +26,7 @@ export interface RunFlags extends CommonFlags {
   readonly image?: string[];
   readonly agent?: string;
   readonly prefer?: string[];
+  readonly exclude?: string[];
   readonly model?: string;
   readonly permissions?: PermissionMode;
   readonly allow?: string[];
@@ -61,6 +62,7 @@ export function requestOf(flags: RunFlags): RunOptions {
     attachments: flags.image?.map((file) => readImage(resolvePath(".", file, process.env))),
     agent: flags.agent?.toLowerCase(),
     prefer: flags.prefer?.map((id) => id.toLowerCase()),
+    exclude: flags.exclude?.map((id) => id.toLowerCase()),
     cwd: flags.cwd === undefined ? undefined : resolve(flags.cwd),
     model: flags.model?.includes("=") ? modelsByAgent(flags.model) : flags.model,
     permissions: flags.permissions,

@@ -39,9 +39,12 @@ export function quotaTable(snapshots: readonly QuotaSnapshot[], windowMinutes: n
 /** What is left of an agent's fullest window. */
 export function formatHeadroom(headroom: number | null): string {
   if (headroom === null) return stdout.paint("dim", "unknown");
-  // Rounding must never show room that is not there, or hide the last of it.
-  const percent = headroom > 0 ? Math.max(1, Math.floor(headroom * 100 + 1e-9)) : 0;
-  return stdout.paint(colourOf(headroom), `${percent}% left`);
+  return stdout.paint(colourOf(headroom), `${percentLeft(headroom)}% left`);
+}
+
+/** Rounding must never show room that is not there, or hide the last of it. */
+export function percentLeft(headroom: number): number {
+  return headroom > 0 ? Math.max(1, Math.floor(headroom * 100 + 1e-9)) : 0;
 }
 
 /** Why an agent is held, and for how long. */

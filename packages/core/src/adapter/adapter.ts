@@ -8,6 +8,7 @@ import type { Billing, QuotaReading } from "../model/quota.ts";
 import type { VendorRule } from "../model/rule.ts";
 import type { McpServer } from "../model/settings.ts";
 import type { Host } from "../process/host.ts";
+import type { ConversationStore, OwnUi } from "./own-ui.ts";
 
 /** The newest version of the adapter contract. */
 export const SPEC_VERSION = 1;
@@ -82,6 +83,9 @@ export interface Adapter {
   readQuota?(host: Host): Promise<QuotaReading | undefined>;
   /** Token counts from the CLI's local records, which include use outside the gateway. */
   readUsage?(query: UsageQuery, host: Host): AsyncIterable<UsageBatch>;
+  /** The conversations that people have had in the CLI itself, so that they can be taken over. */
+  readonly store?: ConversationStore;
+  readonly ui?: OwnUi;
   /** Deletes the vendor's record of a conversation that it opened with `persist`. One that is gone is no error. */
   forget?(conversation: { readonly id: string; readonly cwd: string }, host: Host): Promise<void>;
   /** The instruction files and MCP servers that it has in a project, so that a failover can say what the next one lacks. */

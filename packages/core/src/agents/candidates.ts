@@ -21,6 +21,8 @@ export interface RouteHistory {
   readonly tried?: readonly string[];
   /** Once `maxFallbacks` is used up: the only agents that may still run. */
   readonly only?: readonly string[];
+  /** True when the agent is to open its own UI, which also reads the project's config. */
+  readonly inOwnUi?: boolean;
 }
 
 /** A candidate, with the login and the environment that it was judged under. */
@@ -89,7 +91,7 @@ async function routeOnce(
   history: RouteHistory,
 ): Promise<Routing> {
   const { agent, prefer, suggested, waitForQuota } = needs.settings;
-  const candidates = await collectCandidates(registry, needs, history.only);
+  const candidates = await collectCandidates(registry, needs, history);
   const { current, tried } = history;
   const request = { agent, prefer, suggested, waitForQuota, current, tried };
   return { route: registry.router.route({ ...request, now: Date.now() }, candidates), candidates };
@@ -99,7 +101,7 @@ async function routeOnce(
 export async function collectCandidates(
   registry: AgentRegistry,
   needs: Needs,
-  only?: readonly string[],
+  history: RouteHistory = {},
 ): Promise<AgentCandidate[]> {
   const { settings } = needs;
   const { agent, prefer, cwd } = settings;
@@ -109,7 +111,7 @@ export async function collectCandidates(
           (adapter) => !registry.isOptIn(adapter) || prefer?.includes(adapter.id),
         )
       : [registry.adapter(agent)];
-  const trusted = agent === "auto" && registry.isTrusted(cwd);
+  const trusted = agent === "auto" && (history.inOwnUi === true || registry.isTrusted(cwd));
 
   const looked = await Promise.all(
     adapters.map(async (adapter) => {
@@ -142,7 +144,7 @@ export async function collectCandidates(
   return looked.map(({ account, ...known }, index): AgentCandidate => {
     const { id, adapter } = known;
     const quota = snapshots[index] as QuotaSnapshot;
-    const isBarred = only && !only.includes(id);
+
     return {
       ...known,
       enabled: registry.isEnabled(adapter),
@@ -152,11 +154,28 @@ export async function collectCandidates(
       billingDoubt: account?.doubt,
       meteredAllowed: registry.allowsMetered(id),
       addedByUser: !adapter.autoDetected || registry.settingsOf(id).enabled === true,
-      unsupported: isBarred ? "maxFallbacks is used up" : unmetRestriction(adapter, needs),
+      unsupported: obstacleFor(registry, adapter, needs, history),
       fault: account?.loggedIn === false ? signedOut(adapter) : registry.faultOf(id, cwd),
       quota,
     };
   });
+}
+
+function obstacleFor(
+  registry: AgentRegistry,
+  adapter: Adapter,
+  needs: Needs,
+  { only, inOwnUi }: RouteHistory,
+): string | undefined {
+  const { id, ui } = adapter;
+  const { agent, prefer, exclude, cwd } = needs.settings;
+  if (agent === "auto" && exclude?.includes(id)) return "it was left out";
+  if (only && !only.includes(id)) return "maxFallbacks is used up";
+  if (!inOwnUi) return unmetRestriction(adapter, needs);
+  if (!ui) return "Stitchwork cannot open its UI; use a run";
+  const isChosen = agent !== "auto" || prefer?.includes(id) || registry.isTrusted(cwd);
+  const code = isChosen ? undefined : ui.untrustedCode?.(cwd, registry.scope(adapter));
+  return code && `its UI would load ${code} unasked; run \`stitchwork trust\`, or name the agent`;
 }
 
 function isSpentAtVendor({ hold, windows }: QuotaSnapshot): boolean {

@@ -1,6 +1,7 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
+import { pathToFileURL } from "node:url";
 
 import { type ErrorCode, messageOf, StitchworkError } from "./errors.ts";
 
@@ -36,6 +37,25 @@ export function loadSqlite(): typeof import("node:sqlite") {
     return process.getBuiltinModule("node:sqlite");
   } finally {
     process.emitWarning = emitWarning;
+  }
+}
+
+/** Lends another program's database, and leaves no file beside it. */
+export function readDatabase<Result>(
+  path: string,
+  read: (database: DatabaseSync) => Result,
+): Result {
+  // With no log, nobody has it open, and even a reader would make one.
+  const address = pathToFileURL(path);
+  if (!existsSync(`${path}-wal`)) address.search = "immutable=1";
+  const database = new (loadSqlite().DatabaseSync)(address, {
+    readOnly: true,
+    timeout: BUSY_TIMEOUT_MS,
+  });
+  try {
+    return read(database);
+  } finally {
+    database.close();
   }
 }
 

@@ -1,12 +1,20 @@
 // Synchronous calls are several times faster here than the thread pool. Each read is short, and the
 // event loop gets a turn between them.
-import { closeSync, type Dirent, openSync, readdirSync, readSync, statSync } from "node:fs";
-import { sep } from "node:path";
+import { closeSync, openSync, statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 
 import type { UsageBatch, UsageQuery, UsageRecord } from "../adapter/adapter.ts";
-
-type Line = Record<string, unknown>;
+import {
+  bytesAt,
+  CHUNK_BYTES,
+  type Line,
+  NEWLINE,
+  type OpenFile,
+  parseLine,
+  transcriptsIn,
+  unlessUnreadable,
+  wholeLinesAt,
+} from "./json-lines.ts";
 
 /** The file that a line comes from. */
 export interface RecordFile {
@@ -29,12 +37,8 @@ export interface RecordOptions {
   readonly parse: (line: Line, file: RecordFile) => UsageRecord | undefined;
 }
 
-const CHUNK_BYTES = 1 << 20;
 const PROBE_BYTES = 1 << 16;
-/** A longer line is a tool's output or an image, and is skipped. */
-const MAX_LINE_BYTES = 32 << 20;
 const LOOK_BACK_BYTES = 8 << 20;
-const NEWLINE = 10;
 
 /** Reads the usage records that have been added to a tree of transcripts since the last time. */
 export async function* readTranscripts(options: RecordOptions): AsyncIterable<UsageBatch> {
@@ -52,12 +56,6 @@ export async function* readTranscripts(options: RecordOptions): AsyncIterable<Us
       closeSync(file);
     }
   }
-}
-
-interface OpenFile {
-  readonly path: string;
-  readonly file: number;
-  readonly size: number;
 }
 
 async function readFile(
@@ -132,55 +130,7 @@ function latestTimeAfter(
   return undefined;
 }
 
-/** About `length` bytes that end with a line break. Undefined if only a torn line is left. */
-function wholeLinesAt(
-  open: OpenFile,
-  start: number,
-  length: number,
-): { bytes: Buffer; end: number } | undefined {
-  const bytes = bytesAt(open, start, length);
-  const whole = bytes.lastIndexOf(NEWLINE) + 1;
-  if (whole > 0) return { bytes: bytes.subarray(0, whole), end: start + whole };
-
-  for (let offset = start + bytes.length; ; offset += length) {
-    const further = bytesAt(open, offset, length);
-    if (further.length === 0) return undefined;
-    if (!further.includes(NEWLINE)) continue;
-    const end = offset + further.indexOf(NEWLINE) + 1;
-    return { bytes: bytesAt(open, start, end - start > MAX_LINE_BYTES ? 0 : end - start), end };
-  }
-}
-
-function bytesAt({ file, size }: OpenFile, start: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, size - start)));
-  return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, start));
-}
-
 function firstLine(open: OpenFile): Line | undefined {
   const bytes = wholeLinesAt(open, 0, PROBE_BYTES)?.bytes;
   return bytes && parseLine(bytes.subarray(0, bytes.indexOf(NEWLINE)));
-}
-
-function parseLine(text: Buffer | string): Line | undefined {
-  const value = unlessUnreadable((): unknown => JSON.parse(text.toString().trim()));
-  return typeof value === "object" && value !== null ? (value as Line) : undefined;
-}
-
-function transcriptsIn(folder: string): string[] {
-  const entries: Dirent[] =
-    unlessUnreadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  return entries.flatMap((entry) => {
-    const path = folder + sep + entry.name;
-    if (entry.isDirectory()) return transcriptsIn(path);
-    return entry.isFile() && entry.name.endsWith(".jsonl") ? path : [];
-  });
-}
-
-/** The files are another program's: any of them may vanish, or hold a line of an unknown shape. */
-function unlessUnreadable<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

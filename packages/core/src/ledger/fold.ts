@@ -6,7 +6,7 @@ import type { Entry } from "./entries.ts";
 const WRITER_MEMORY_MS = 3_600_000;
 
 /** Rises whenever the fold comes to keep something new. */
-const REVISION = 2;
+const REVISION = 3;
 
 type LastWrite = [seq: number, at: number];
 

@@ -15,7 +15,7 @@ import { hasRoom, type LedgerAgent, payerOf, seriesOf, snapshotOf } from "./repo
 import { Lease, modelName, type Reservation } from "./reservation.ts";
 import { callStore } from "./store-call.ts";
 import type { LedgerStore } from "./store.ts";
-import { repeats } from "./vendor-limits.ts";
+import { isNews, repeats } from "./vendor-limits.ts";
 
 /** Options of a {@link Ledger}. */
 export interface LedgerOptions {
@@ -92,10 +92,25 @@ export class Ledger {
     return undefined;
   }
 
-  /** Keeps requests away from an agent, or from the models whose name contains `model`. */
-  async hold(agent: LedgerAgent, hold: Pick<Hold, "kind" | "until" | "model">): Promise<void> {
+  /** Keeps requests away from an agent, or from the models whose name contains `model`. With `metAt`, the
+   * limit is an earlier one, which counts only if nothing has disproved it since. */
+  async hold(
+    agent: LedgerAgent,
+    hold: Pick<Hold, "kind" | "until" | "model">,
+    metAt?: number,
+  ): Promise<void> {
     if (this.#closing) return;
-    const at = this.#now();
+    const at = metAt ?? this.#now();
+    if (metAt !== undefined) {
+      const replica = await this.#synced();
+      const known = replica.usageOf(agent.agent).logins.read(payerOf(agent));
+      if (
+        hold.until <= this.#now() ||
+        !isNews(known, { ...hold, model: modelName(hold.model) }, at + replica.skew)
+      ) {
+        return;
+      }
+    }
     await this.#replica.write((skew) => ({
       type: "hold",
       ts: at + skew,

@@ -31,6 +31,8 @@ export interface VendorLimits {
   billing?: Billing;
   /** The time of the latest reading, or with none of the first success. */
   heardAt?: number;
+  /** The latest time at which the account was known to have room, or was cleared. */
+  fineAt?: number;
   /** The model that last answered a request which named none. */
   defaultModel?: string;
 }
@@ -66,6 +68,7 @@ export function addReading(known: VendorLimits, reading: QuotaReading, at: numbe
   known.overage = reading.overage ?? known.overage;
   known.billing = billingOf(reading) ?? known.billing;
   known.heardAt = at;
+  if (reading.windows.length > 0 && !reading.windows.some(isSpent)) noteFine(known, at);
   for (const window of reading.windows) {
     const earlier = known.windows.findIndex(({ name }) => name === window.name);
     const stored = {
@@ -113,6 +116,7 @@ export function noteSuccess(
   model: string | undefined,
   startedAt: number,
 ): void {
+  noteFine(known, startedAt);
   known.holds = known.holds.filter((hold) => hold.at > startedAt || !binds(hold, model));
   if (known.overage) return;
   known.windows = known.windows.filter(
@@ -121,6 +125,7 @@ export function noteSuccess(
 }
 
 export function clearLimits(known: VendorLimits, at: number): void {
+  noteFine(known, at);
   known.holds = known.holds.filter((hold) => hold.at > at);
   // With overage on, a spent window blocks nothing: it is all that keeps `auto` from a bill.
   if (known.overage) return;
@@ -171,6 +176,18 @@ export function restraintsOf(
 function severity({ kind }: StoredHold): number {
   if (traitsOf(kind).steers) return 0;
   return kind === "billing" || kind === "auth" ? 2 : 1;
+}
+
+/** Whether a limit that was met at some time is neither known yet, nor disproved since. */
+export function isNews({ fineAt = 0, holds }: VendorLimits, hold: Hold, at: number): boolean {
+  return (
+    at > fineAt &&
+    !holds.some((known) => known.kind === hold.kind && known.model === hold.model && known.at >= at)
+  );
+}
+
+function noteFine(known: VendorLimits, at: number): void {
+  known.fineAt = Math.max(known.fineAt ?? 0, at);
 }
 
 function isSpent({ usedFraction }: { usedFraction: number }): boolean {

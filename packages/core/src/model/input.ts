@@ -56,6 +56,8 @@ export interface SessionSettings {
   agent?: string;
   /** Agents for `auto` to try first, even if they bill per token. */
   prefer?: string[];
+  /** Agents that `auto` leaves out. */
+  exclude?: string[];
   /** A name for people. */
   name?: string;
   /** The folder to work in. */

@@ -1,3 +1,4 @@
+import type { ConversationRef } from "./conversation.ts";
 import type { Attachment, JsonSchema, SessionSettings, TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
 import type { PermissionHandler } from "./permissions.ts";
@@ -32,6 +33,8 @@ export interface SessionOptions<Data = unknown> extends SessionSettings {
   readonly onPermission?: PermissionHandler;
   /** Messages to start from, such as another session's `transcript()`. */
   readonly history?: readonly MessageBody[];
+  /** A conversation to start from, as `gateway.conversations` lists it. */
+  readonly from?: ConversationRef;
 }
 
 /** An image: a file's path, from the session's folder; its bytes; or base64 with a media type. */

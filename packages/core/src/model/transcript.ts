@@ -16,6 +16,7 @@ import { type Denial, isGrant, type PermissionRequest } from "./permissions.ts";
 export { formatDuration, formatTime } from "../base/format.ts";
 export type * from "./message.ts";
 export * from "./notices.ts";
+export { GO_ON } from "./conversation.ts";
 export { traitsOf } from "./failure.ts";
 
 /** The longest message that is kept, in characters. Past it, the beginning is dropped. */

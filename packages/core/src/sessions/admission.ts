@@ -21,6 +21,7 @@ import { agentError, statedFailure } from "../process/agent-error.ts";
 import { failureFromMessage } from "../turn/failure-rules.ts";
 import { compileSchema } from "../turn/structured-output.ts";
 import { CallContext, sessionGone } from "./call-context.ts";
+import { readConversation } from "./conversations.ts";
 import { endedConversation, followUpOptions, takenOver } from "./follow-up.ts";
 import type { LiveSession, SessionHooks } from "./live-session.ts";
 import type { LiveTurn } from "./live-turn.ts";
@@ -122,8 +123,8 @@ export async function planRun(
       "Give either a prompt, or a skill and its input.",
     );
   }
-  if (resume !== undefined && asked.history) {
-    throw new StitchworkError("INVALID_ARGUMENT", "Give either resume or history.");
+  if (resume !== undefined && (asked.history ?? asked.from)) {
+    throw new StitchworkError("INVALID_ARGUMENT", "Give resume without from or history.");
   }
   const earlier = resume === undefined ? undefined : await endedConversation(from, resume);
   const options = earlier ? followUpOptions(from, earlier, asked) : asked;
@@ -187,10 +188,12 @@ export function cancelOnAbort(turn: LiveTurn | undefined, signal: AbortSignal | 
 }
 
 async function planSession(
-  { caller, self }: CallContext,
-  { schema, onPermission, history: given, ...asked }: SessionOptions,
+  context: CallContext,
+  { schema, onPermission, history: given, from, ...asked }: SessionOptions,
   isRun: boolean,
 ): Promise<SessionPlan> {
+  const { caller, self } = context;
+  if (from && given) throw new StitchworkError("INVALID_ARGUMENT", "Give either from or history.");
   const settled = caller.settle(parseInput(sessionSettingsSchema, asked), self?.info);
   const problem =
     settled.settings.permissions === "approve-sandboxed" && (await caller.sandboxProblem());
@@ -201,8 +204,9 @@ async function planSession(
     );
   }
   const compiled = schema === undefined ? undefined : await compileSchema(schema);
+  const messages = from ? await readConversation(context, from, settled.settings.cwd) : given;
   const history =
-    given && parseInput(z.object({ history: historySchema }), { history: given }).history;
+    messages && parseInput(z.object({ history: historySchema }), { history: messages }).history;
   return {
     ...settled,
     isRun,

@@ -113,9 +113,14 @@ export class Caller implements CallerRules {
     parent: SessionInfo | undefined,
   ): Pick<SessionInfo, "settings" | "ceiling"> {
     const { defaultAgent, defaultPermissions } = this.settings;
-    const { agent = defaultAgent, mode = "persistent", model, prefer = [] } = asked;
+    const { agent = defaultAgent, mode = "persistent", model, prefer = [], exclude = [] } = asked;
     const modelAgents = typeof model === "object" ? Object.keys(model) : [];
-    for (const id of [...(agent === "auto" ? [] : [agent]), ...prefer, ...modelAgents]) {
+    for (const id of [
+      ...(agent === "auto" ? [] : [agent]),
+      ...prefer,
+      ...exclude,
+      ...modelAgents,
+    ]) {
       this.registry.adapter(id);
     }
     const isNameless = agent === "auto" && typeof model === "string";

@@ -1,9 +1,9 @@
 import type { Journal } from "../journal/journal.ts";
+import { firstLineOf } from "../model/conversation.ts";
 import type { HistoryEntry } from "../model/history.ts";
 import type { SessionInfo } from "../model/session.ts";
 import { changesOf } from "../workspace/file-changes.ts";
 
-const FIRST_LINE_LENGTH = 200;
 /** A subagent may have had thousands of turns. */
 const TURNS_READ = 100;
 /** The events that may come before a session's first prompt. */
@@ -18,6 +18,9 @@ export function historyEntry(journal: Journal, session: SessionInfo): HistoryEnt
 
   const opening = journal.events({ sessionId: id, limit: OPENING_EVENTS, abridged: true }).events;
   const prompt = opening.find((event) => event.type === "queued")?.prompt ?? "";
+  const takenOver = opening
+    .find((event) => event.type === "history")
+    ?.messages.find((message) => message.role === "user");
   const results = turns.flatMap(({ id: turnId }) => {
     const [last] = journal.events({ turnId, last: 1, abridged: true }).events;
     return last?.type === "result" ? last.result : [];
@@ -32,10 +35,7 @@ export function historyEntry(journal: Journal, session: SessionInfo): HistoryEnt
     cwd: settings.cwd,
     createdAt,
     updatedAt,
-    firstLine: (/\S.*/.exec(prompt)?.[0] ?? "")
-      .slice(0, FIRST_LINE_LENGTH)
-      .trimEnd()
-      .toWellFormed(),
+    firstLine: firstLineOf(takenOver?.text ?? prompt),
     agents: [...new Set([...agents, ...(conversation ? [conversation.agent] : [])])],
     outcome: latest.completedAt === undefined ? "running" : (latest.failure?.kind ?? "ok"),
     files: [...new Set(changes.map(({ path }) => path))].sort(),

@@ -23,9 +23,13 @@ export function withNetworkKind(failure: Failure): Failure {
 }
 
 /** The hold that a failure puts on its agent in every process, if any. */
-export function holdFor(failure: Failure, cooldownMinutes: number): Hold | undefined {
+export function holdFor(
+  failure: Failure,
+  cooldownMinutes: number,
+  now = Date.now(),
+): Hold | undefined {
   const { kind, resetsAt, model } = failure;
-  const now = Date.now();
+
   if (kind === "unreachable") return { kind, until: now + UNREACHABLE_HOLD_MS };
   if (!traitsOf(kind).isLimit) return undefined;
   if (kind === "overloaded") return { kind, until: now + MINUTE_MS, model };

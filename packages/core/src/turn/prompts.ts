@@ -89,7 +89,7 @@ export async function composePrompt(
   };
 }
 
-function newestThatFit(images: readonly Attachment[]): Attachment[] {
+export function newestThatFit(images: readonly Attachment[]): Attachment[] {
   let room = MAX_ATTACHED_LENGTH;
   const newestFirst = images.slice(-MAX_ATTACHMENTS).reverse();
   return newestFirst.filter(({ data }) => (room -= data.length) >= 0).reverse();

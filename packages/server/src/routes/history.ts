@@ -30,7 +30,7 @@ export function historyRoutes({ history }: Gateway): OpenAPIHono {
     {
       method: "get",
       path: "/history/{id}",
-      operationId: "getTranscript",
+      operationId: "getConversation",
       summary: "Get all that was said and done in a conversation",
       request: { params },
       responses: answers(200, z.object({ messages: z.array(messageSchema) })),
