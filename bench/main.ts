@@ -11,6 +11,7 @@ const GROUPS = [
   "agents",
   "commands",
   "takeover",
+  "routing",
   "matrix",
   "ledger",
   "snapshots",

@@ -40,6 +40,7 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     specVersion: 1,
     id,
     env,
+    vendor: "claude",
     name: "Claude Code",
     help: { install: "npm install -g @anthropic-ai/claude-code", login: "claude auth login" },
     capabilities: {

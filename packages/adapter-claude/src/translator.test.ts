@@ -48,7 +48,7 @@ test("a limit after an edit keeps the edit and the usage, and is no answer", () 
   expect(of("tool").at(-1)).toMatchObject({ status: "completed", kind: "edit", diff: "+hello" });
   expect([answer, tokens]).toEqual(["", [100, 20]]);
   const [spent] = of("quota").at(-1).windows;
-  expect(spent).toMatchObject({ name: "5-hour", usedFraction: 1 });
+  expect(spent).toMatchObject({ name: "5-hour", durationMs: 18_000_000, usedFraction: 1 });
   expect(failure).toMatchObject({ kind: "quota", resetsAt: spent.resetsAt });
 });
 
@@ -107,7 +107,12 @@ test("the usage report gives percentages and dates", () => {
   const [{ response }] = recording("get-usage");
   expect(quotaOfReport(response.response.rate_limits).windows).toEqual([
     { name: "5-hour", usedFraction: 0.95, resetsAt: Date.parse("2027-01-01T08:38:34Z") },
-    { name: "weekly", usedFraction: 0.1, resetsAt: Date.parse("2027-01-04T06:38:34Z") },
+    {
+      name: "weekly",
+      durationMs: 604_800_000,
+      usedFraction: 0.1,
+      resetsAt: Date.parse("2027-01-04T06:38:34Z"),
+    },
   ]);
 });
 

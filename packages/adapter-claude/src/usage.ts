@@ -17,7 +17,7 @@ export function readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBat
     marker: '"output_tokens"',
     parse(line) {
       if (line.type !== "assistant") return undefined;
-      const { id, usage } = line.message as { id: string; usage: ApiUsage };
+      const { id, usage, model } = line.message as { id: string; model?: string; usage: ApiUsage };
       const tokens = totalTokens(usage);
       if (tokens === 0) return undefined;
       return {
@@ -25,6 +25,7 @@ export function readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBat
         conversation: line.sessionId as string,
         at: Date.parse(line.timestamp as string),
         tokens,
+        model,
       };
     },
   });

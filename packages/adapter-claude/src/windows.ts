@@ -4,6 +4,10 @@ import type { RateLimitInfo } from "./protocol.ts";
 
 type Windows = QuotaReading["windows"];
 
+type Label = Pick<Windows[number], "name" | "durationMs" | "model">;
+
+const WEEK_MS = 7 * 86_400_000;
+
 interface ReportedWindow {
   /** A percentage. */
   readonly utilization: number | null;
@@ -21,13 +25,17 @@ export interface UsageReport {
 }
 
 /** The vendor's other windows bind particular apps or spending, not the plan. */
-const WINDOWS: Record<string, { name: string; model?: string }> = {
-  five_hour: { name: "5-hour" },
-  seven_day: { name: "weekly" },
-  seven_day_opus: { name: "weekly opus", model: "opus" },
-  seven_day_sonnet: { name: "weekly sonnet", model: "sonnet" },
-  seven_day_overage_included: { name: "weekly fable", model: "fable" },
+const WINDOWS: Record<string, Label> = {
+  five_hour: { name: "5-hour", durationMs: 5 * 3_600_000 },
+  seven_day: { name: "weekly", durationMs: WEEK_MS },
+  seven_day_opus: weeklyFor("opus"),
+  seven_day_sonnet: weeklyFor("sonnet"),
+  seven_day_overage_included: weeklyFor("fable"),
 };
+
+function weeklyFor(model: string): Label {
+  return { name: `weekly ${model}`, durationMs: WEEK_MS, model };
+}
 
 export function modelOfWindow(type = ""): string | undefined {
   return WINDOWS[type]?.model;
@@ -53,7 +61,7 @@ export function quotaOfEvent(info: RateLimitInfo): QuotaReading {
 
 export function quotaOfReport(report: UsageReport): QuotaReading {
   const windows = new Map<string, Windows[number]>();
-  function add(label: { name: string; model?: string }, window?: ReportedWindow | null): void {
+  function add(label: Label, window?: ReportedWindow | null): void {
     if (typeof window?.utilization !== "number") return;
     const resetsAt = window.resets_at ? Date.parse(window.resets_at) : null;
     windows.set(label.name, { ...label, usedFraction: window.utilization / 100, resetsAt });
@@ -61,7 +69,7 @@ export function quotaOfReport(report: UsageReport): QuotaReading {
   for (const [type, label] of Object.entries(WINDOWS)) add(label, report[type as "five_hour"]);
   for (const window of report.model_scoped ?? []) {
     const model = window.display_name.toLowerCase().replaceAll(/[ .]/g, "-");
-    add({ name: `weekly ${model}`, model }, window);
+    add(weeklyFor(model), window);
   }
   const extra = report.extra_usage;
   const overage = extra ? extra.is_enabled && (extra.utilization ?? 0) < 100 : undefined;

@@ -25,6 +25,7 @@ export function codex({ id = "codex", env }: AdapterOptions = {}): Adapter {
     specVersion: 1,
     id,
     env,
+    vendor: "codex",
     name: "Codex",
     help: { install: "npm install -g @openai/codex", login: "codex login" },
     capabilities: {

@@ -20,6 +20,7 @@ export function quotaOf(limits: RateLimits): QuotaReading {
       name: model ? `${period} ${model}` : period,
       usedFraction: window.usedPercent / 100,
       resetsAt: window.resetsAt && window.resetsAt * 1000,
+      ...(minutes && { durationMs: minutes * 60_000 }),
       ...(model && { model }),
     };
   });

@@ -20,6 +20,7 @@ interface TokenUsageRecord {
   readonly thread_id: string;
   /** The same for a thread and its subagents. */
   readonly session_id?: string;
+  readonly model?: string;
   readonly usage: Counts;
 }
 
@@ -48,8 +49,14 @@ export function readUsage(query: UsageQuery, host: Host): AsyncIterable<UsageBat
 function recordOf(line: Record<string, unknown>, file: RecordFile): UsageRecord | undefined {
   const at = Date.parse(line.timestamp as string);
   if (line.type === "token_usage_record") {
-    const { response_id, thread_id, session_id, usage } = line.payload as TokenUsageRecord;
-    return { id: response_id, conversation: session_id ?? thread_id, at, tokens: totalOf(usage) };
+    const { response_id, thread_id, session_id, model, usage } = line.payload as TokenUsageRecord;
+    return {
+      id: response_id,
+      conversation: session_id ?? thread_id,
+      at,
+      tokens: totalOf(usage),
+      model,
+    };
   }
 
   const { type, info } = line.payload as TokenCount;

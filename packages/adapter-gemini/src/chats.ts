@@ -37,6 +37,7 @@ export interface RecordedCall {
 interface ChatLine {
   readonly toolCalls?: readonly RecordedCall[];
   readonly type?: string;
+  readonly model?: string;
   readonly id: string;
   readonly timestamp: string;
   readonly tokens?: Partial<Record<"input" | "output" | "cached" | "thoughts" | "tool", number>>;
@@ -104,7 +105,13 @@ function recordOf(
   const conversation =
     header?.kind === "subagent" ? basename(dirname(path)) : String(header?.sessionId);
   const { id, at, inputTokens, outputTokens } = response;
-  return { id, conversation, at, tokens: inputTokens + outputTokens };
+  return {
+    id,
+    conversation,
+    at,
+    tokens: inputTokens + outputTokens,
+    model: (line as ChatLine).model,
+  };
 }
 
 function responseOf(line: object | undefined): Response | undefined {

@@ -48,6 +48,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
   return {
     ...base,
     env,
+    vendor: "gemini",
     capabilities: {
       ...base.capabilities,
       permissions: PERMISSION_MODES,

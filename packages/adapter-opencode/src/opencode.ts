@@ -18,6 +18,7 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
     specVersion: 1,
     id,
     env,
+    vendor: "opencode",
     name: "OpenCode",
     help: { install: "npm install -g opencode-ai", login: "opencode auth login" },
     projectConfig: [

@@ -21,6 +21,7 @@ const FINISHED_MESSAGES = `
     SELECT line.id, session.id, session.parent_id FROM line JOIN session ON session.id = line.parent
   )
   SELECT root, time_updated AS updated, data ->> '$.tokens' AS tokens,
+    (data ->> '$.providerID') || '/' || (data ->> '$.modelID') AS model,
     data ->> '$.time.created' AS created, data ->> '$.time.completed' AS completed
   FROM line CROSS JOIN message ON message.session_id = line.id
   WHERE parent IS NULL AND time_updated >= :from AND completed >= :since AND tokens IS NOT NULL
@@ -30,6 +31,7 @@ interface Row {
   readonly root: string;
   readonly updated: number;
   readonly tokens: string;
+  readonly model: string | null;
   readonly created: number;
   readonly completed: number;
 }
@@ -40,10 +42,16 @@ export async function* readUsage(query: UsageQuery, host: Host): AsyncIterable<U
   const position = query.positionOf(source);
   const rows = readRows(source, { since: query.since, from: position - OVERLAP_MS });
   const records = rows
-    .map(({ root, created, completed, tokens: counts }) => {
+    .map(({ root, created, completed, tokens: counts, model }) => {
       const tokens = totalOf(JSON.parse(counts) as Tokens);
       // A fork copies messages under new ids, but keeps their times.
-      return { id: `${created}-${completed}-${tokens}`, conversation: root, at: completed, tokens };
+      return {
+        id: `${created}-${completed}-${tokens}`,
+        conversation: root,
+        at: completed,
+        tokens,
+        model: model ?? undefined,
+      };
     })
     .filter(({ tokens }) => tokens > 0);
   const latest = rows.at(-1)?.updated;

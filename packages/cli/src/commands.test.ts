@@ -135,3 +135,14 @@ test("statusline follows the ledger at once, and chat needs a terminal", async (
     stderr: expect.stringContaining("needs a terminal"),
   });
 });
+
+test("usage draws a bar for each row, and quota says when a rolling limit has one more", async () => {
+  const space = new Workspace({
+    agents: { echo: { ...ECHO_AGENT, billing: "subscription", limits: { requests: 2 } } },
+  });
+  await space.run(["run", "Hi"]);
+  expect((await space.run(["usage", "--by", "agent", "--since", "24h"])).stdout).toMatch(
+    /^echo +4 +0 +0 {2}█{20}$[^]*A failover saved 0 runs/m,
+  );
+  expect((await space.run(["quota"])).stdout).toMatch(/1\/2 +1 more in (5h|4h 59m)/);
+});

@@ -194,6 +194,14 @@ quota
   .action(lazy(() => import("./commands/quota-clear.ts")));
 
 program
+  .command("usage")
+  .description("show where the tokens went")
+  .option("--since <time>", "how far back, as in 24h or 30d (default: 7d)", duration)
+  .option("--by <what>", "day, agent or model", choice(["day", "agent", "model"]), "day")
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/usage.ts")));
+
+program
   .command("statusline")
   .description("print every plan's headroom in one line, for a prompt or a status bar")
   .action(lazy(() => import("./commands/statusline.ts")));

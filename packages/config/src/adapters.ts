@@ -5,13 +5,20 @@ import { claude } from "@stitchwork/adapter-claude";
 import { codex } from "@stitchwork/adapter-codex";
 import { gemini } from "@stitchwork/adapter-gemini";
 import { opencode } from "@stitchwork/adapter-opencode";
-import type { Adapter } from "@stitchwork/core";
+import type { Adapter, Environment } from "@stitchwork/core";
 import { messageOf } from "@stitchwork/core/base";
 import { resolveModulePath } from "exsolve";
 
 import { demoAgents } from "./demo/agents.ts";
 import { configError } from "./read-file.ts";
 import type { ConfigFile } from "./schema.ts";
+
+/** A login in one of these would take the place of an account's own. */
+const WITHOUT_LOGINS = {
+  CLAUDE_CODE_OAUTH_TOKEN: undefined,
+  CODEX_ACCESS_TOKEN: undefined,
+  OPENCODE_AUTH_CONTENT: undefined,
+};
 
 /** The four main agents in the order that breaks ties, then the ACP presets. */
 export function builtInAdapters(auth: AcpAuth = {}): Adapter[] {
@@ -28,7 +35,23 @@ export function createAdapters(config: ConfigFile, fileOf: (id: string) => strin
     // Disabling an adapter is the way out when its package is broken.
     if (adapter && enabled !== false) adapters.set(id, loadAdapter(id, adapter, fileOf(id)));
   }
+  for (const [id, entry] of Object.entries(config.agents ?? {})) {
+    const base = adapters.get(entry.extends ?? "");
+    if (base) adapters.set(id, accountOf(base, id, entry.env));
+  }
   return [...adapters.values()];
+}
+
+function accountOf(base: Adapter, id: string, env: Environment | undefined): Adapter {
+  const name = `${base.name ?? base.id} (${id})`;
+  return {
+    ...base,
+    id,
+    name,
+    vendor: base.vendor ?? base.id,
+    optIn: false,
+    env: { ...base.env, ...WITHOUT_LOGINS, ...env },
+  };
 }
 
 function loadAdapter(id: string, name: string, file: string): Adapter {

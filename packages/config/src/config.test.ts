@@ -120,10 +120,11 @@ test("a limit opts in to per-token bills only once its project is trusted", asyn
   const adapters = [fakeAdapter({ id: "codex" }), fakeAdapter({ id: "opencode", billing: "api" })];
   const gateway = () => open(gatewayOptions(readConfig(source), { adapters }));
 
-  expect((await gateway().explain()).agent).toBe("codex");
+  const isEligible = async () => (await gateway().explain()).verdicts[1].eligible;
+  expect(await isEligible()).toBe(false);
   expect((await gateway().quota())[1].requestLimit).toBe(5);
   grantTrust(source);
-  expect((await gateway().explain()).agent).toBe("opencode");
+  expect(await isEligible()).toBe(true);
 });
 
 test("trust covers one project, until its file changes", () => {
@@ -248,3 +249,19 @@ test.each([true, false])(
     expect([permissionPolicy.autoDeny, sandbox !== undefined]).toEqual([["a", "b"], trustProject]);
   },
 );
+
+test.each([
+  [{ agents: { work: { extends: "claud" } } }, /Did you mean "claude"/],
+  [{ agents: { codex: { extends: "claude" } } }, /Give it a new id/],
+  [{ agents: { claude: { env: { A: "b" } } } }, /needs "extends"/],
+  [{ agents: { claude: { reserve: 20 } } }, /such as 0.2/],
+  [{ exclude: ["codx"] }, /Did you mean "codex"/],
+])("%j is refused with the next step", (values, message) => {
+  expect(() => readConfig(setUp(values, {}).source)).toThrow(message);
+});
+
+test("no project defines an account, trusted or not", () => {
+  const { source } = setUp({}, { agents: { work: { extends: "claude" } } });
+  expect(readConfig(source).values.agents).toBeUndefined();
+  expect(() => readConfig({ ...source, trustProject: true })).toThrow(/belongs in your own config/);
+});

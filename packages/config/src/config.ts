@@ -95,6 +95,8 @@ export function readConfig(source: ConfigSource = {}): Config {
     if (skipped.length > 0) notices.push(skipNotice(local.file, skipped, state === "changed"));
   }
 
+  if (local && !configFile) refuseAccounts(local, userFile);
+
   // A demo takes nothing from the user's file, so that it can never reach their real ledger.
   const layers = [local?.values.demo ? undefined : user, local].filter((layer) => !!layer);
   const values = combine(layers, home);
@@ -107,6 +109,19 @@ export function readConfig(source: ConfigSource = {}): Config {
     skillFolders: findSkillFolders(base, layers),
     notices,
   };
+}
+
+/** Even a trusted project must not say whose login works on it. */
+function refuseAccounts({ file, values }: Layer, userFile: string): void {
+  for (const [id, entry] of Object.entries(values.agents ?? {})) {
+    const key = ["extends", "env", "folders"].find((name) => name in entry);
+    if (key) {
+      throw configError(
+        file,
+        `agents.${id}.${key} belongs in your own config. Move it to ${userFile}.`,
+      );
+    }
+  }
 }
 
 function combine(layers: readonly Layer[], home: string): ConfigFile {
@@ -134,11 +149,30 @@ function checkAgents(file: string, config: ConfigFile): void {
   const unknown = (id: string): string =>
     `is not a known agent. Did you mean "${nearest(id, known)}"?`;
 
-  for (const [id, { command, args, adapter }] of Object.entries(config.agents ?? {})) {
+  for (const [id, entry] of Object.entries(config.agents ?? {})) {
+    const { command, args, adapter, extends: base } = entry;
+    if (base !== undefined && !known.includes(base)) {
+      throw configError(file, `agents.${id}.extends "${base}" ${unknown(base)}`);
+    }
+    if (
+      base !== undefined &&
+      (command ??
+        adapter ??
+        config.agents?.[base]?.extends ??
+        builtInAdapters().some((each) => each.id === id))
+    ) {
+      throw configError(
+        file,
+        `agents.${id}.extends makes another account of an agent. Give it a new id, no command or adapter, and an agent that is no account itself.`,
+      );
+    }
+    if (entry.env && base === undefined) {
+      throw configError(file, `agents.${id}.env needs "extends".`);
+    }
     if (!known.includes(id)) {
       throw configError(
         file,
-        `"agents.${id}" ${unknown(id)} A new one needs a command or adapter.`,
+        `"agents.${id}" ${unknown(id)} A new one needs a command, adapter or extends.`,
       );
     }
     if (command && adapter) {
@@ -147,6 +181,10 @@ function checkAgents(file: string, config: ConfigFile): void {
     if (args && !command) {
       throw configError(file, `agents.${id}.args needs a command. Did you mean "extraArgs"?`);
     }
+  }
+  for (const key of ["prefer", "exclude"] as const) {
+    const stranger = config[key]?.find((id) => !known.includes(id));
+    if (stranger) throw configError(file, `${key}: "${stranger}" ${unknown(stranger)}`);
   }
   const { defaultAgent = "auto" } = config;
   if (defaultAgent !== "auto" && !known.includes(defaultAgent)) {
@@ -157,8 +195,8 @@ function checkAgents(file: string, config: ConfigFile): void {
 /** Each agent's id, and whether it is on unless a setting says otherwise. */
 function knownAgents({ agents = {} }: ConfigFile): Map<string, boolean> {
   const known = new Map(builtInAdapters().map(({ id, optIn }) => [id, !optIn]));
-  for (const [id, { command, adapter }] of Object.entries(agents)) {
-    if (command ?? adapter) known.set(id, true);
+  for (const [id, { command, adapter, extends: base }] of Object.entries(agents)) {
+    if (command ?? adapter ?? base) known.set(id, true);
   }
   return known;
 }

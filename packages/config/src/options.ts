@@ -9,6 +9,7 @@ import { type Config, type ConfigSource, readConfig } from "./config.ts";
 import { createStore } from "./ledger.ts";
 import { merge } from "./merge.ts";
 import { findProject, PROJECT_FILE } from "./places.ts";
+import type { AgentEntry } from "./schema.ts";
 import { trustState } from "./trust.ts";
 
 /** Options of {@link loadConfig}. */
@@ -36,7 +37,13 @@ export function gatewayOptions(
   const adapters = overrides.adapters ?? createAdapters(values, fileOf);
   const agents = Object.entries(values.agents ?? {})
     .filter(([id]) => adapters.some((adapter) => adapter.id === id))
-    .map(([id, entry]): [string, AgentSettings] => [id, pick(entry, agentSettingsSchema.shape)]);
+    .map(([id, entry]): [string, AgentSettings] => [
+      id,
+      {
+        ...inherited(values.agents?.[entry.extends ?? ""]),
+        ...pick(entry, agentSettingsSchema.shape),
+      },
+    ]);
   // A ledger that the program has made brings its own window.
   const hasOwnWindow = overrides.ledger !== undefined && "reserve" in overrides.ledger;
   const configured = hasOwnWindow ? { ...values, windowMinutes: undefined } : values;
@@ -64,6 +71,11 @@ export function gatewayOptions(
       ...(overrides.protectedPaths ?? []),
     ],
   };
+}
+
+/** An account has its agent's program and model, and its own limits and consent. */
+function inherited(base: AgentEntry = {}): AgentSettings {
+  return pick(base, { binary: true, extraArgs: true, model: true });
 }
 
 /** A run may work in another project than the config's, so each folder is judged by itself. */

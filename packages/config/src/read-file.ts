@@ -74,6 +74,10 @@ function anchorPaths(config: ConfigFile, folder: string, env: Environment): void
     if (agent.command && !agent.args) Object.assign(agent, splitCommand(agent.command, path));
     agent.command &&= program(agent.command);
     agent.binary &&= program(agent.binary);
+    agent.folders &&= agent.folders.map(path);
+    for (const [name, value] of Object.entries(agent.env ?? {})) {
+      if (/^(~|\.{1,2})([/\\]|$)/.test(value)) agent.env![name] = path(value);
+    }
   }
   for (const server of config.mcpServers ?? []) {
     if ("command" in server) server.command = program(server.command);

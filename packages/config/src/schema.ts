@@ -11,6 +11,11 @@ const agentEntrySchema = agentSettingsSchema.extend({
   command: text.optional().describe("Adds an ACP agent: its program, on PATH or as a path."),
   args: z.array(z.string()).optional().describe("The arguments of `command`."),
   adapter: text.optional().describe("Adds an agent: the package, or file, of its adapter."),
+  extends: text.optional().describe("Adds another account of this agent."),
+  env: z
+    .record(z.string().regex(/^\w+$/), z.string())
+    .optional()
+    .describe("The variables that locate that account's login."),
 });
 
 export const configFileSchema = gatewaySettingsSchema.extend({

@@ -3,7 +3,7 @@ import type { EventOf } from "./model/agent-events.ts";
 import type { AgentHealth, AgentInfo } from "./model/agent-info.ts";
 import type { ConversationInfo, ConversationQuery } from "./model/conversation.ts";
 import type { GatewayEvent } from "./model/events.ts";
-import type { QuotaSnapshot } from "./model/quota.ts";
+import type { QuotaSnapshot, UsageOptions, UsageReport } from "./model/quota.ts";
 import type { RunDraft, RunRequest } from "./model/request.ts";
 import type { RunResult } from "./model/result.ts";
 import type { GatewaySettings } from "./model/settings.ts";
@@ -46,7 +46,7 @@ export interface Gateway extends AsyncDisposable {
    *
    * @example
    * const [from] = await gateway.conversations({ cwd: "." });
-   * await gateway.run({ from, prompt: "Go on", exclude: from && [from.agent] });
+   * await gateway.run({ from, prompt: "Go on", exclude: from && [from.vendor] });
    */
   conversations(query?: ConversationQuery): Promise<ConversationInfo[]>;
   /** What the next agent would be told of one. It runs nothing. */
@@ -62,6 +62,8 @@ export interface Gateway extends AsyncDisposable {
   probe(agent: string): Promise<void>;
   /** Unless `refresh` is false, stale vendor readings, outside use and the limits in this folder's conversations are read first. */
   quota(options?: { readonly refresh?: boolean }): Promise<QuotaSnapshot[]>;
+  /** Tokens through the gateway and outside it, over days. */
+  usage(options?: UsageOptions): Promise<UsageReport>;
   /** Ends the holds on one agent, or on all. */
   clearHolds(agent?: string): Promise<void>;
   skills(): Promise<SkillList>;

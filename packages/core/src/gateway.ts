@@ -2,7 +2,7 @@ import * as z from "zod";
 
 import { chooseAgent } from "./agents/candidates.ts";
 import { ConversationPool } from "./agents/conversation-pool.ts";
-import { diagnose, listAgents, readQuota } from "./agents/inspect.ts";
+import { diagnose, listAgents, readQuota, readUsageReport } from "./agents/inspect.ts";
 import type { Gateway } from "./api.ts";
 import { messageOf, StitchworkError } from "./base/errors.ts";
 import { resolveLinks } from "./base/paths.ts";
@@ -119,6 +119,7 @@ function gatewayFrom(
       if (refresh) await findLimits(registry, resolveLinks(caller.cwd, "."));
       return readQuota(registry, refresh);
     },
+    usage: (options = {}) => readUsageReport(registry, options),
     clearHolds: (agent) => registry.clearHolds(agent),
     skills: () => caller.skills.list(),
     ledger: registry.ledger,

@@ -7,7 +7,7 @@ import { greeting, HANDSHAKE_VERSIONS, prefixOf, prefixProblem } from "./greetin
 import type { McpOptions } from "./options.ts";
 import { Person } from "./person.ts";
 import { offerSkills } from "./prompts.ts";
-import { answer, type Tool } from "./tool.ts";
+import { answer, type Call, type Tool } from "./tool.ts";
 import { runTools } from "./tools/runs.ts";
 import { structuredTools } from "./tools/structured.ts";
 import { subagentTools } from "./tools/subagents.ts";
@@ -40,7 +40,11 @@ export function createMcpServer(gateway: Gateway, options: McpOptions = {}): Mcp
     server.registerTool(name, listing, async (input, { mcpReq: request }) => {
       try {
         if (++openCalls > MAX_OPEN_CALLS) throw tooManyCalls();
-        return await tool.call(input, { ...connection, request });
+        return await tool.call(input, {
+          ...connection,
+          request,
+          ownVendor: () => vendorOfClient(server, request),
+        });
       } catch (error) {
         return failed(error, tool);
       } finally {
@@ -60,6 +64,20 @@ function chooseTools(options: McpOptions): Map<string, Tool> {
     ...(options.tools === "delegate" ? [] : Object.entries(runTools)),
     ...delegation,
   ]);
+}
+
+/** A client's name starts with its vendor's, as in `claude-code` and `codex-mcp-client`. */
+function vendorOfClient(
+  { server }: McpServer,
+  { envelope }: Call["request"],
+): string[] | undefined {
+  const declared = (envelope as Record<string, { name?: unknown } | undefined> | undefined)?.[
+    "io.modelcontextprotocol/clientInfo"
+  ];
+  const name = declared?.name ?? server.getClientVersion()?.name;
+  return typeof name === "string"
+    ? /^[a-z\d]{1,64}/.exec(name.toLowerCase())?.slice(0, 1)
+    : undefined;
 }
 
 function tooManyCalls(): ToolError {

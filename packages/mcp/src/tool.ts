@@ -20,6 +20,8 @@ export interface Call {
   readonly options: McpOptions;
   readonly records: Records;
   readonly person: Person;
+  /** The client's own vendor, if it is an agent: work that it hands on should go elsewhere. */
+  readonly ownVendor: () => string[] | undefined;
   /** The names of the tools that this client has. */
   readonly toolNames: readonly string[];
   readonly request: ServerContext["mcpReq"];

@@ -67,7 +67,7 @@ export default async function takeOver(flags: ContinueFlags, words: string[]): P
 
   stderr.line(`Continuing ${describe(outcome)}.`);
   const { default: run } = await import("./run.ts");
-  const headless = { ...wanted, exclude: [...(flags.exclude ?? []), outcome.agent] };
+  const headless = { ...wanted, exclude: [...(flags.exclude ?? []), outcome.vendor] };
   const isRun = outcome.source === "history";
   return run({ ...headless, resume: isRun ? outcome.id : undefined }, words, {
     otherwise: GO_ON,
@@ -90,7 +90,7 @@ async function inUi(
     );
   }
   const { agent: asked, prefer, exclude = [], cwd, model } = requestOf(flags);
-  const first = { agent: asked, prefer, exclude: [...exclude, from.agent], cwd, model };
+  const first = { agent: asked, prefer, exclude: [...exclude, from.vendor], cwd, model };
   const { agent, refusal } = await gateway.ui.choose(first);
   if (!agent) {
     throw new StitchworkError("AGENT_UNAVAILABLE", `${refusal?.message} To choose one, use --to.`);

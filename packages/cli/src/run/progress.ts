@@ -43,6 +43,8 @@ export class Progress {
   }
 
   show(event: GatewayEvent): void {
+    // What a run starts from is not its work.
+    if (event.type === "history") return;
     if (event.type === "attempt") [this.#agent, this.#waitUntil] = [event.agent, undefined];
     if (event.type === "waiting") this.#waitUntil = event.until;
     for (const message of this.#fold.add(event)) {

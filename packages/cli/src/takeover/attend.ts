@@ -28,7 +28,7 @@ export async function attend(
   const asking = setInterval(askAhead, ASK_AHEAD_MS).unref();
   askAhead();
   for (let from; (from = await ui.nextLimit());) {
-    const next = { ...choice, agent: "auto", exclude: [...(choice.exclude ?? []), from.agent] };
+    const next = { ...choice, agent: "auto", exclude: [...(choice.exclude ?? []), from.vendor] };
     const { agent } = await gateway.ui.choose(next).catch(() => ({ agent: null }));
     if (!agent) continue;
 

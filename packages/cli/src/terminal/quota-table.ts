@@ -1,5 +1,6 @@
 import type { AgentInfo, QuotaSnapshot, QuotaWindow } from "@stitchwork/core";
 import { formatDuration, formatReturn } from "@stitchwork/core/base";
+import { forecastText, renewalText } from "@stitchwork/core/transcript";
 
 import { stdout, type Style } from "./output.ts";
 import { formatCount, oneLine, plural, table } from "./text.ts";
@@ -23,7 +24,15 @@ export function worthShowing(
 export function quotaTable(snapshots: readonly QuotaSnapshot[], windowMinutes: number): string {
   const now = Date.now();
   const rows = snapshots.flatMap((snapshot) => {
-    const lines = snapshot.windows.map((window) => windowRow(window, snapshot, now));
+    const lines = snapshot.windows.flatMap((window) => {
+      const forecast = forecastText(window, now);
+      return [
+        windowRow(window, snapshot, now),
+        ...(forecast
+          ? [["", stdout.paint(window.forecast?.runsOutAt ? "yellow" : "dim", forecast)]]
+          : []),
+      ];
+    });
     if (lines.length === 0) {
       lines.push([stdout.paint("dim", "unknown: no window is reported or configured")]);
     }
@@ -64,13 +73,14 @@ function windowRow(window: QuotaWindow, snapshot: QuotaSnapshot, now: number): s
     window.source === "vendor"
       ? `vendor, ${formatDuration(now - window.observedAt)} ago`
       : `config, ${configuredUse(window, snapshot)}`;
-  const reset = window.resetsAt === null ? "" : formatReset(window.resetsAt, now);
+  const reset =
+    window.resetsAt === null ? "" : renewalText(window, formatReset(window.resetsAt, now));
   return [oneLine(window.name), bar, formatHeadroom(left), stdout.paint("dim", source), reset];
 }
 
 function formatReset(time: number, now: number): string {
   const isWide = stdout.columns >= WIDE_COLUMNS;
-  return isWide ? `resets ${formatReturn(time, now)}` : `resets in ${formatDuration(time - now)}`;
+  return isWide ? formatReturn(time, now) : `in ${formatDuration(time - now)}`;
 }
 
 function configuredUse({ name }: QuotaWindow, snapshot: QuotaSnapshot): string {

@@ -57,11 +57,13 @@ function standIn({ id, name, plan, throttled }: Character, paceMs: number): Adap
           name: "5-hour",
           usedFraction: used(short + turns * 0.04),
           resetsAt: start + 134 * MINUTE,
+          durationMs: 300 * MINUTE,
         },
         {
           name: "weekly",
           usedFraction: used(long + turns * 0.01),
           resetsAt: start + 4700 * MINUTE,
+          durationMs: 10_080 * MINUTE,
         },
       ],
     };

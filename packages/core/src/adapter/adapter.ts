@@ -45,6 +45,8 @@ export interface Adapter {
 
   /** Changes to the environment of this agent alone, such as the folder of another login. */
   readonly env?: Environment;
+  /** The agent of which this is another account. `auto` never moves between two of one vendor. Default: its own id. */
+  readonly vendor?: string;
   /** The agent's name for people. */
   readonly name?: string;
   /** The commands that `doctor` and refusals suggest. */
@@ -249,6 +251,7 @@ export interface UsageRecord {
   readonly conversation: string;
   readonly at: number;
   readonly tokens: number;
+  readonly model?: string;
 }
 
 /** What the built-in adapters' factories take. */

@@ -1,9 +1,9 @@
 // The part of the adapter contract that is about the vendor's own terminal UI, and its records.
 import type { Failure } from "../model/failure.ts";
+import type { Attachment } from "../model/input.ts";
 import type { MessageBody } from "../model/message.ts";
 import type { ProcessSpec } from "../process/agent-process.ts";
 import type { Host } from "../process/host.ts";
-import type { Prompt } from "./adapter.ts";
 
 /** A spent plan, as the vendor's records show it. */
 export interface RecordedLimit {
@@ -59,7 +59,7 @@ export interface UiOptions {
   /** A first message, which may go on the command line. */
   readonly prompt?: string;
   /** What must reach the model before that, as the user's message. It goes neither there nor into the project. */
-  readonly handover?: Prompt;
+  readonly handover?: { readonly text: string; readonly attachments: readonly Attachment[] };
   /** Makes a private folder that lasts as long as the UI. */
   readonly folder: () => string;
 }

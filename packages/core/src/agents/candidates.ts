@@ -7,6 +7,7 @@ import type { Failure } from "../model/failure.ts";
 import { type QuotaSnapshot, whoPays } from "../model/quota.ts";
 import { mayPay } from "../router/consent.ts";
 import type { Candidate, Route } from "../router/route.ts";
+import { Accounts, vendorOf } from "./accounts.ts";
 import { modelFor, type Needs, unmetRestriction } from "./conversation-options.ts";
 import { inheritedEnvironment } from "./environment.ts";
 import { Readings } from "./readings.ts";
@@ -14,6 +15,7 @@ import type { AgentRegistry } from "./registry.ts";
 
 /** A vendor that takes longer to give a reading is probably out of reach. */
 const READING_LIMIT_MS = 3000;
+const UNSEEN_MS = 24 * 3_600_000;
 
 /** What has happened in a turn, as far as routing cares. */
 export interface RouteHistory {
@@ -36,6 +38,8 @@ export interface AgentCandidate extends Candidate {
 export interface Routing {
   readonly route: Route;
   readonly candidates: readonly AgentCandidate[];
+  /** The same request among candidates whose quota has changed. */
+  reroute(candidates: readonly Candidate[]): Route;
 }
 
 /** Routes a session's turn. Where a refusal or a bill hangs on an old reading, it takes a new one. */
@@ -48,13 +52,21 @@ export async function chooseAgent(
   for (;;) {
     const found = await routeOnce(registry, needs, history);
     const doubtful = found.candidates.filter(
-      (each) => each.adapter.readQuota && !read.has(each.id) && needsReading(each, found, needs),
+      (each) =>
+        each.adapter.readQuota &&
+        !read.has(each.id) &&
+        (needsReading(each, found, needs) || isUnseenRival(each, found, needs, history)),
     );
     if (doubtful.length === 0) {
       await rememberPlans(registry, found.candidates);
       return found;
     }
-    for (const { id } of doubtful) read.add(id);
+    for (const agent of doubtful) {
+      read.add(agent.id);
+      if (isUnseenRival(agent, found, needs, history)) {
+        await registry.ledger.notePlan(agent.ledgerAgent, { asked: true });
+      }
+    }
     const readings = doubtful.map(({ adapter, quota, env }) =>
       Readings.of(registry).readVendor(adapter, quota, env),
     );
@@ -71,6 +83,20 @@ export async function rememberPlans(
   await Promise.all(news.map(({ ledgerAgent }) => registry.ledger.notePlan(ledgerAgent)));
 }
 
+/** A plan of which nothing is known comes after those that are, and would never be used. */
+function isUnseenRival(
+  { id, billing, quota }: AgentCandidate,
+  { route }: Routing,
+  { settings }: Needs,
+  { current }: RouteHistory,
+): boolean {
+  const isOpenChoice = route.agent !== current && !settings.prefer?.includes(route.agent ?? "");
+  const isRival =
+    id !== route.agent && route.verdicts.some(({ agent, eligible }) => agent === id && eligible);
+  const seenAt = Math.max(quota.heardAt ?? 0, quota.askedAt ?? 0);
+  return isOpenChoice && isRival && billing === "subscription" && Date.now() - seenAt > UNSEEN_MS;
+}
+
 function needsReading(
   agent: AgentCandidate,
   { route, candidates }: Routing,
@@ -79,6 +105,8 @@ function needsReading(
   const { quota } = agent;
   if (!agent.enabled || !agent.installed || agent.billing === "api") return false;
   if (route.agent === null && isSpentAtVendor(quota)) return true;
+  // The user's own work moves a plan towards its reserve unseen.
+  if (agent.reserve && agent.id === route.agent && route.routedBy === "auto") return true;
   if (mayPay("overage", agent, settings, candidates)) return false;
   // A reading may show that it is on a plan after all.
   if (agent.billing === "unknown") return !agent.fault && quota.heardAt === undefined;
@@ -90,11 +118,13 @@ async function routeOnce(
   needs: Needs,
   history: RouteHistory,
 ): Promise<Routing> {
-  const { agent, prefer, suggested, waitForQuota } = needs.settings;
+  const { agent, prefer, avoid, suggested, waitForQuota } = needs.settings;
   const candidates = await collectCandidates(registry, needs, history);
   const { current, tried } = history;
-  const request = { agent, prefer, suggested, waitForQuota, current, tried };
-  return { route: registry.router.route({ ...request, now: Date.now() }, candidates), candidates };
+  const request = { agent, prefer, avoid, suggested, waitForQuota, current, tried };
+  const reroute = (among: readonly Candidate[]): Route =>
+    registry.router.route({ ...request, now: Date.now() }, among);
+  return { route: reroute(candidates), candidates, reroute };
 }
 
 /** All that is known of the agents that a session could use. */
@@ -139,6 +169,7 @@ export async function collectCandidates(
       };
     }),
   );
+  const accounts = new Accounts(registry, cwd);
   const snapshots = await registry.ledger.snapshots(looked.map(({ ledgerAgent }) => ledgerAgent));
 
   return looked.map(({ account, ...known }, index): AgentCandidate => {
@@ -154,7 +185,9 @@ export async function collectCandidates(
       billingDoubt: account?.doubt,
       meteredAllowed: registry.allowsMetered(id),
       addedByUser: !adapter.autoDetected || registry.settingsOf(id).enabled === true,
-      unsupported: obstacleFor(registry, adapter, needs, history),
+      unsupported: obstacleFor(registry, accounts, adapter, needs, history),
+      vendor: adapter.vendor,
+      reserve: registry.settingsOf(id).reserve,
       fault: account?.loggedIn === false ? signedOut(adapter) : registry.faultOf(id, cwd),
       quota,
     };
@@ -163,13 +196,22 @@ export async function collectCandidates(
 
 function obstacleFor(
   registry: AgentRegistry,
+  accounts: Accounts,
   adapter: Adapter,
   needs: Needs,
-  { only, inOwnUi }: RouteHistory,
+  { only, inOwnUi, current, tried = [] }: RouteHistory,
 ): string | undefined {
   const { id, ui } = adapter;
   const { agent, prefer, exclude, cwd } = needs.settings;
-  if (agent === "auto" && exclude?.includes(id)) return "it was left out";
+  if (agent === "auto") {
+    if (exclude?.includes(id) || exclude?.includes(vendorOf(adapter))) return "it was left out";
+    const misplaced = accounts.obstacle(adapter, [
+      ...(current ? [current] : []),
+      ...tried,
+      ...(prefer ?? []),
+    ]);
+    if (misplaced) return misplaced;
+  }
   if (only && !only.includes(id)) return "maxFallbacks is used up";
   if (!inOwnUi) return unmetRestriction(adapter, needs);
   if (!ui) return "Stitchwork cannot open its UI; use a run";

@@ -8,6 +8,7 @@ import { projectFolders } from "../base/project.ts";
 import { usesOldKeywords } from "../kit/subschemas.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { McpServer } from "../model/settings.ts";
+import { vendorOf } from "./accounts.ts";
 import type { AgentRegistry } from "./registry.ts";
 
 /** The part of a session that decides which agents can serve it, and how. */
@@ -40,7 +41,11 @@ export function modelFor(
   needs?: Needs,
 ): string | undefined {
   const model = needs?.settings.model;
-  return (typeof model === "object" ? model[agent] : model) ?? registry.settingsOf(agent).model;
+  return (
+    (typeof model === "object"
+      ? (model[agent] ?? model[vendorOf(registry.adapter(agent))])
+      : model) ?? registry.settingsOf(agent).model
+  );
 }
 
 /** Passes on what the agent can honour, and turns the rest into warnings. */

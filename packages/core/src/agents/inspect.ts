@@ -1,8 +1,12 @@
 // What a gateway can tell about its agents without giving them work.
+import * as z from "zod";
+
 import type { Adapter } from "../adapter/adapter.ts";
 import { messageOf } from "../base/errors.ts";
+import type { UsageReader } from "../ledger/import-usage.ts";
 import type { AgentHealth, AgentIdentity, AgentInfo } from "../model/agent-info.ts";
-import type { QuotaSnapshot } from "../model/quota.ts";
+import type { QuotaSnapshot, UsageOptions, UsageReport } from "../model/quota.ts";
+import { parseInput } from "../model/schemas/parse.ts";
 import { billingObstacle } from "../router/obstacles.ts";
 import { collectCandidates, rememberPlans } from "./candidates.ts";
 import { Readings } from "./readings.ts";
@@ -117,4 +121,20 @@ function identify(registry: AgentRegistry, adapter: Adapter): AgentIdentity {
     optIn: registry.isOptIn(adapter),
     available: registry.isInstalled(adapter),
   };
+}
+
+const usageOptionsSchema = z.strictObject({
+  since: z.number().default(() => Date.now() - 7 * 86_400_000),
+  by: z.enum(["day", "agent", "model"]).default("day"),
+});
+
+export async function readUsageReport(
+  registry: AgentRegistry,
+  options: UsageOptions,
+): Promise<UsageReport> {
+  const readers = registry.adapters.flatMap((adapter): [string, UsageReader][] => {
+    const read = registry.settings.outsideUsage && adapter.readUsage?.bind(adapter);
+    return read ? [[adapter.id, (query) => read(query, registry.scope(adapter))]] : [];
+  });
+  return registry.ledger.usage(parseInput(usageOptionsSchema, options), new Map(readers));
 }

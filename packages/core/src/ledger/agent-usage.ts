@@ -97,6 +97,7 @@ export class AgentUsage {
       case "reading": {
         const known = this.logins.open(entry);
         this.hadPlan ||= entry.plan ?? billingOf(entry) === "subscription";
+        if (entry.asked) known.askedAt = entry.ts;
         return entry.plan ? undefined : addReading(known, entry, entry.ts);
       }
       case "clear":

@@ -62,6 +62,8 @@ const entrySchema = z.discriminatedUnion("type", [
     ...quotaReadingSchema.shape,
     /** The agent was found to be on a plan. */
     plan: z.boolean().optional(),
+    /** With `plan`: its vendor was asked for a reading, whether or not it gave one. */
+    asked: z.boolean().optional(),
   }),
   z.object({ type: z.literal("clear"), ...common, account: z.string() }),
   z.object({
@@ -103,4 +105,11 @@ export function parseEntry(line: string): Entry | undefined {
   // The tokens were spent, whatever is wrong with the rest of the line.
   const { type, ts, agent, tokens } = value;
   return entrySchema.safeParse({ type, ts, agent, tokens, ok: value.ok !== false }).data;
+}
+
+/** The attempts since a time, each once. */
+export function attemptsIn(entries: readonly Entry[], since: number): EntryOf<"attempt">[] {
+  const attempts = entries.filter((entry) => entry.type === "attempt");
+  const distinct = new Map(attempts.map((entry, index) => [entry.id ?? index, entry]));
+  return [...distinct.values()].filter(({ ts }) => ts >= since);
 }

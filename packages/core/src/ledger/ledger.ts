@@ -5,9 +5,11 @@ import type {
   QuotaReading,
   QuotaSnapshot,
   UsageHistory,
+  UsageOptions,
+  UsageReport,
 } from "../model/quota.ts";
 import { attemptRecordSchema } from "../model/schemas/quota.ts";
-import { parseEntry } from "./entries.ts";
+import { attemptsIn, type Entry, parseEntry } from "./entries.ts";
 import { importUsage, type UsageReader } from "./import-usage.ts";
 import { memoryStore } from "./memory-store.ts";
 import { closedLedger, Replica } from "./replica.ts";
@@ -15,6 +17,7 @@ import { hasRoom, type LedgerAgent, payerOf, seriesOf, snapshotOf } from "./repo
 import { Lease, modelName, type Reservation } from "./reservation.ts";
 import { callStore } from "./store-call.ts";
 import type { LedgerStore } from "./store.ts";
+import { usageReport } from "./usage-report.ts";
 import { isNews, repeats } from "./vendor-limits.ts";
 
 /** Options of a {@link Ledger}. */
@@ -132,10 +135,11 @@ export class Ledger {
     const reading = {
       windows: windows
         .filter(({ usedFraction }) => Number.isFinite(usedFraction))
-        .map(({ name, usedFraction, resetsAt, model }) => ({
+        .map(({ name, usedFraction, resetsAt, durationMs, model }) => ({
           name,
           usedFraction,
           resetsAt,
+          durationMs,
           model,
         })),
       overage,
@@ -159,10 +163,10 @@ export class Ledger {
   }
 
   /** Remembers that the agent is on a plan, so that a lapsed login is never taken for having none. */
-  async notePlan(agent: LedgerAgent): Promise<void> {
+  async notePlan(agent: LedgerAgent, { asked }: { asked?: boolean } = {}): Promise<void> {
     if (this.#closing) return;
     const entry = { type: "reading", agent: agent.agent, ...payerOf(agent), plan: true } as const;
-    await this.#replica.write((skew) => ({ ...entry, ts: this.#now() + skew, windows: [] }));
+    await this.#replica.write((skew) => ({ ...entry, asked, ts: this.#now() + skew, windows: [] }));
   }
 
   /** Ends the agents' holds and forgets their spent vendor windows. Counted use stays. */
@@ -185,22 +189,21 @@ export class Ledger {
   async attempts(query: { limit?: number; since?: number } = {}): Promise<AttemptRecord[]> {
     const { limit = 20, since = -Infinity } = query;
     requireThat(limit >= 0, "limit must be 0 or more.");
-    const { skew } = await this.#synced();
-    for (let count = Math.ceil(Math.min(limit, 1000)) * 4 + 16; ; count *= 4) {
-      const lines = (await callStore(() => this.#store.tail(count))).slice(-count);
-      const entries = lines.flatMap((line) => parseEntry(line) ?? []);
-      const attempts = entries.filter((entry) => entry.type === "attempt");
-      const distinct = new Map(attempts.map((entry, index) => [entry.id ?? index, entry]));
-      const found = [...distinct.values()].filter(({ ts }) => ts - skew >= since);
-      const reachesBack = entries.slice(0, 16).every(({ ts }) => ts - skew < since);
-      if (found.length >= limit || lines.length < count || (reachesBack && entries.length > 0)) {
-        const newest = found
-          .reverse()
-          .sort((a, b) => b.ts - a.ts)
-          .slice(0, limit);
-        return newest.map((entry) => attemptRecordSchema.parse({ ...entry, ts: entry.ts - skew }));
-      }
-    }
+    const { entries, skew } = await this.#latest(since, limit);
+    return attemptsIn(entries, since + skew)
+      .reverse()
+      .sort((a, b) => b.ts - a.ts)
+      .slice(0, limit)
+      .map((entry) => attemptRecordSchema.parse({ ...entry, ts: entry.ts - skew }));
+  }
+
+  /** Adds up the attempts since a time, and the use that these readers find outside them. */
+  async usage(
+    options: Required<UsageOptions>,
+    readers: ReadonlyMap<string, UsageReader>,
+  ): Promise<UsageReport> {
+    const { entries, skew } = await this.#latest(options.since, Infinity);
+    return usageReport({ ...options, entries, skew }, readers);
   }
 
   /** The agents' tokens over the rolling window, in `buckets` equal parts. */
@@ -229,6 +232,24 @@ export class Ledger {
     for (const lease of this.#leases.values()) void lease.release();
     this.#closing ??= this.#replica.close();
     return this.#closing;
+  }
+
+  /** The end of the log, back to a time or as far as it takes to hold so many attempts. */
+  async #latest(since: number, attempts: number): Promise<{ entries: Entry[]; skew: number }> {
+    const { skew } = await this.#synced();
+    for (let count = Math.ceil(Math.min(attempts, 1000)) * 4 + 16; ; count *= 4) {
+      const lines = (await callStore(() => this.#store.tail(count))).slice(-count);
+      const entries = lines.flatMap((line) => parseEntry(line) ?? []);
+      const reachesBack =
+        entries.length > 0 && entries.slice(0, 16).every(({ ts }) => ts - skew < since);
+      if (
+        reachesBack ||
+        lines.length < count ||
+        attemptsIn(entries, since + skew).length >= attempts
+      ) {
+        return { entries, skew };
+      }
+    }
   }
 
   /** Appends a reservation, and keeps it if the entries before it leave room. */

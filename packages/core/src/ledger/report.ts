@@ -1,9 +1,10 @@
 // Turns an agent's usage into what callers see, on this machine's clock.
 import type { QuotaSnapshot, QuotaWindow, UsageHistory } from "../model/quota.ts";
 import type { AgentUsage } from "./agent-usage.ts";
+import { forecastOf } from "./forecast.ts";
 import { digest, localAccount } from "./identity.ts";
 import type { Payer } from "./logins.ts";
-import { restraintsOf } from "./vendor-limits.ts";
+import { restraintsOf, type StoredWindow } from "./vendor-limits.ts";
 
 /** An agent, as one request would use it. */
 export interface LedgerAgent {
@@ -51,16 +52,20 @@ export function snapshotOf(
   const hold = vendor.hold ? { ...vendor.hold, until: vendor.hold.until - skew } : null;
   if (hold?.retestAt !== undefined) hold.retestAt -= skew;
 
-  const reported = vendor.windows.map(
-    ({ name, usedFraction, resetsAt, at, model }): QuotaWindow => ({
+  const reported = vendor.windows.toSorted(inUsualOrder).map((window): QuotaWindow => {
+    const { name, usedFraction, resetsAt, durationMs, at, model } = window;
+    const forecast = forecastOf(window, now, skew);
+    return {
       name,
       source: "vendor",
       usedFraction,
       resetsAt: resetsAt === null ? null : resetsAt - skew,
       observedAt: at - skew,
+      ...(durationMs !== undefined && { durationMs }),
       ...(model !== undefined && { model }),
-    }),
-  );
+      ...(forecast && { forecast }),
+    };
+  });
   return {
     agent: agent.agent,
     usedTokens: usage.used.tokens,
@@ -75,12 +80,22 @@ export function snapshotOf(
     billing: known.billing,
     hadPlan: usage.hadPlan,
     heardAt: known.heardAt && known.heardAt - skew,
+    askedAt: known.askedAt && known.askedAt - skew,
     running: usage.runningOn(payer),
     resetsAt: returns.length > 0 ? Math.max(...returns) : null,
     coolingUntil: hold?.until ?? null,
     hold,
     windows: [...reported, ...configured],
   };
+}
+
+/** Shortest first, and those of single models last, in whatever order a vendor gave them. */
+function inUsualOrder(a: StoredWindow, b: StoredWindow): number {
+  return (
+    Number(Boolean(a.model)) - Number(Boolean(b.model)) ||
+    (a.durationMs ?? 0) - (b.durationMs ?? 0) ||
+    (a.name < b.name ? -1 : 1)
+  );
 }
 
 function configuredWindows(
@@ -100,6 +115,7 @@ function configuredWindows(
       source: "configured",
       usedFraction: used / limit,
       resetsAt: used === 0 ? null : freedBy + usage.windowMs - skew,
+      durationMs: usage.windowMs,
       observedAt: now - skew,
     };
   });

@@ -10,6 +10,7 @@ const RETEST_MS = HOUR;
 const UNDATED_WINDOW_MS = 5 * HOUR;
 /** An unchanged reading is written again only after this time. */
 const FRESH_MS = 60_000;
+const RESET_DRIFT_MS = 600_000;
 
 /** A hold or a window, with the time at which it became known and that of its latest test. */
 interface Limit {
@@ -21,7 +22,11 @@ interface Limit {
 }
 
 type StoredHold = Limit & Pick<Hold, "kind">;
-type StoredWindow = Limit & QuotaReading["windows"][number];
+export type StoredWindow = Limit &
+  QuotaReading["windows"][number] & {
+    /** The first reading since its last reset. */
+    readonly first?: { readonly at: number; readonly usedFraction: number };
+  };
 
 export interface VendorLimits {
   holds: StoredHold[];
@@ -31,6 +36,7 @@ export interface VendorLimits {
   billing?: Billing;
   /** The time of the latest reading, or with none of the first success. */
   heardAt?: number;
+  askedAt?: number;
   /** The latest time at which the account was known to have room, or was cleared. */
   fineAt?: number;
   /** The model that last answered a request which named none. */
@@ -73,6 +79,7 @@ export function addReading(known: VendorLimits, reading: QuotaReading, at: numbe
     const earlier = known.windows.findIndex(({ name }) => name === window.name);
     const stored = {
       ...window,
+      first: firstReadingOf(known.windows[earlier], window, at),
       at,
       testedAt: at,
       until: window.resetsAt ?? at + UNDATED_WINDOW_MS,
@@ -81,6 +88,19 @@ export function addReading(known: VendorLimits, reading: QuotaReading, at: numbe
     else if (known.windows[earlier]!.at <= at) known.windows[earlier] = stored;
   }
   known.holds = known.holds.filter((hold) => !heals(known, reading, at, hold));
+}
+
+function firstReadingOf(
+  before: StoredWindow | undefined,
+  window: QuotaReading["windows"][number],
+  at: number,
+): StoredWindow["first"] {
+  // A reset that is stated as a wait moves a little from reading to reading.
+  const isSame =
+    before &&
+    before.usedFraction <= window.usedFraction &&
+    Math.abs(before.until - (window.resetsAt ?? 0)) < RESET_DRIFT_MS;
+  return isSame ? before.first : { at, usedFraction: window.usedFraction };
 }
 
 /** Whether a reading tells nothing that is not already known. */

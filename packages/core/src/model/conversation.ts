@@ -12,6 +12,8 @@ export interface ConversationRef {
 /** A conversation that can be taken over. */
 export interface ConversationInfo extends ConversationRef {
   readonly cwd: string;
+  /** The id that stands for every account of its agent. */
+  readonly vendor: string;
   /** Who keeps it: the agent's own CLI, or Stitchwork. */
   readonly source: "vendor" | "history";
   /** Epoch milliseconds. */

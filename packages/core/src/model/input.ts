@@ -56,8 +56,10 @@ export interface SessionSettings {
   agent?: string;
   /** Agents for `auto` to try first, even if they bill per token. */
   prefer?: string[];
-  /** Agents that `auto` leaves out. */
+  /** Agents that `auto` leaves out. A vendor's id stands for all its accounts. */
   exclude?: string[];
+  /** Agents that `auto` tries last, such as the one that is asking. An unknown one is no error. */
+  avoid?: string[];
   /** A name for people. */
   name?: string;
   /** The folder to work in. */

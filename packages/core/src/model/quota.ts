@@ -5,7 +5,7 @@ export type Billing = "subscription" | "api" | "overage" | "unknown";
 
 /** What a vendor reports about its plan windows. Windows that it leaves out keep their last value. */
 export interface QuotaReading {
-  windows: Pick<QuotaWindow, "name" | "usedFraction" | "resetsAt" | "model">[];
+  windows: Pick<QuotaWindow, "name" | "usedFraction" | "resetsAt" | "durationMs" | "model">[];
   /** Whether use goes on past a spent window, billed per token. */
   overage?: boolean;
   /** Set when the account is not what its login suggests, such as a seat that is billed by use. */
@@ -20,11 +20,21 @@ export interface QuotaWindow {
   source: "vendor" | "configured";
   /** From 0 to 1. */
   usedFraction: number;
+  /** For a configured limit, which rolls: when it next has more room. */
   resetsAt: number | null;
+  /** The window's whole length, where that is known. */
+  durationMs?: number;
   observedAt: number;
+  /** Where a vendor's window is heading, once there are enough readings of it. */
+  forecast?: Forecast;
   /** Set when the window binds only the models whose name contains this. */
   model?: string;
 }
+
+/** At the pace so far, a window either runs out before its reset, or leaves this fraction unused. */
+export type Forecast =
+  | { runsOutAt: number; unusedFraction?: undefined }
+  | { unusedFraction: number; runsOutAt?: undefined };
 
 /** A reason to stay away from an agent for a while. */
 export interface Hold {
@@ -59,6 +69,8 @@ export interface QuotaSnapshot {
   hadPlan?: boolean;
   /** When the vendor last gave a reading, or else first gave an answer. */
   heardAt?: number;
+  /** When the vendor was last asked for a reading, to compare it with other plans. */
+  askedAt?: number;
   /** The attempts that are under way on this login, in every process. */
   running?: number;
   /** When an agent that is exhausted or on overage has room again; else when its oldest use lapses. */
@@ -108,4 +120,31 @@ export function billingOf({ billing, windows }: QuotaReading): Billing | undefin
 /** Who pays, given what the CLI says of its login and what the vendor's readings say. */
 export function whoPays(ofLogin: Billing, ofReadings: Billing | undefined): Billing {
   return ofLogin === "api" || ofLogin === "overage" ? ofLogin : (ofReadings ?? ofLogin);
+}
+
+/** Tokens, and where they went. */
+export interface UsageTotals {
+  /** Through Stitchwork, on a plan. */
+  prepaidTokens: number;
+  /** Through Stitchwork, on a key, on overage, or with nobody known to pay. */
+  billedTokens: number;
+  /** In the CLIs themselves. Their records do not say who paid. */
+  outsideTokens: number;
+  requests: number;
+  /** The turns that another agent finished after the first had stopped. */
+  savedByFailover: number;
+}
+
+/** Which use to add up. */
+export interface UsageOptions {
+  /** Epoch milliseconds. Default: seven days ago. The ledger keeps 35. */
+  readonly since?: number;
+  /** Default `day`, on this machine's clock. */
+  readonly by?: "day" | "agent" | "model";
+}
+
+/** Use over a time. Days come in order, and agents and models by their tokens. */
+export interface UsageReport extends Required<UsageOptions> {
+  readonly rows: (UsageTotals & { key: string })[];
+  readonly total: UsageTotals;
 }

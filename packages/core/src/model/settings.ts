@@ -21,6 +21,10 @@ export interface AgentSettings {
   allowMetered?: boolean;
   /** Machines that give the same name share vendor windows and holds. */
   account?: string;
+  /** The share of each window, below 1, that `auto` leaves for the user's own work. */
+  reserve?: number;
+  /** Work in these folders goes only to the agents that list them, or that the user names. */
+  folders?: string[];
   /** The most that it may use in one rolling window. */
   limits?: { tokens?: number; requests?: number };
 }
@@ -67,6 +71,10 @@ export interface GatewaySettings {
   outsideUsage: boolean;
   /** The agent for a request that names none. Default `"auto"`. */
   defaultAgent: string;
+  /** Agents for `auto` to try first, in a request that prefers none. */
+  prefer?: string[];
+  /** Agents that `auto` leaves out, unless a request prefers them. */
+  exclude?: string[];
   /** The mode of a request that names none. Default `approve-reads`. */
   defaultPermissions: PermissionMode;
   /** The widest mode that a caller which is itself an agent may ask for. Default `approve-edits`. */

@@ -17,6 +17,7 @@ export { formatDuration, formatTime } from "../base/format.ts";
 export type * from "./message.ts";
 export * from "./notices.ts";
 export { GO_ON } from "./conversation.ts";
+export * from "./window-text.ts";
 export { traitsOf } from "./failure.ts";
 
 /** The longest message that is kept, in characters. Past it, the beginning is dropped. */

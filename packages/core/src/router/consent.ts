@@ -2,8 +2,8 @@
 import type { Billing } from "../model/quota.ts";
 import type { Candidate, RouteRequest } from "./route.ts";
 
-/** The share of a window that one attempt is taken to need, where passing its end is billed. */
-const SHARE_OF_AN_ATTEMPT = 0.05;
+/** The share of a window that one attempt is taken to need. */
+export const SHARE_OF_AN_ATTEMPT = 0.05;
 
 /** Whether the user has, or has had, a plan on any agent. One that cannot say may have one. */
 export function mayHavePlan(candidates: readonly Candidate[], asking: Candidate): boolean {
@@ -38,7 +38,12 @@ export function mayPay(
 export function safeConcurrency({ overage, overageEnabled, headroom }: Candidate["quota"]): number {
   if (overage) return 0;
   if (!overageEnabled) return Infinity;
-  return Math.max(1, Math.floor((headroom ?? 0) / SHARE_OF_AN_ATTEMPT));
+  return attemptsWithin(headroom ?? 0);
+}
+
+/** How many attempts fit into a share of a window. One may always find out. */
+export function attemptsWithin(share: number): number {
+  return Math.max(1, Math.floor(share / SHARE_OF_AN_ATTEMPT));
 }
 
 /** The setting that lets an agent join `auto` whoever pays. */

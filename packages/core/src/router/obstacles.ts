@@ -65,6 +65,8 @@ export function autoObstacle(
     return { kind: "quota", reason, until };
   }
   if (limit) return limit;
+  const kept = reserveObstacle(candidate, now);
+  if (kept) return kept;
   return tried ? { kind: "unavailable", reason: "has already failed in this turn" } : undefined;
 }
 
@@ -80,6 +82,27 @@ export function billingObstacle(
   if (billing === "api") return `bills per token (${step})`;
   if (billingDoubt === undefined) return `does not say who pays (${step})`;
   return `did not say who pays (${oneLine(billingDoubt)}; try again, or prefer it)`;
+}
+
+function reserveObstacle({ id, reserve, quota }: Candidate, now: number): Obstacle | undefined {
+  // Fractions that were meant to be equal may differ in their last digit.
+  const isReached = (left: number): boolean =>
+    reserve !== undefined && reserve > 0 && left <= reserve + 1e-9;
+  if (!isReached(quota.headroom ?? Infinity)) return undefined;
+  const binding = quota.windows.filter(
+    ({ usedFraction }) =>
+      isReached(1 - usedFraction) && 1 - usedFraction >= (quota.headroom ?? 0) - 1e-9,
+  );
+  const until = binding.reduce(
+    (time: number | undefined, { resetsAt }) => latest(time, resetsAt ?? undefined),
+    undefined,
+  );
+  const back = until === undefined ? "" : `, back ${formatReturn(until, now)}`;
+  return {
+    kind: "quota",
+    until,
+    reason: `is down to your reserve${back} (name it, or lower agents.${id}.reserve)`,
+  };
 }
 
 function setupObstacle({ id, ...candidate }: Candidate): Obstacle | undefined {

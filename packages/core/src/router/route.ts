@@ -8,6 +8,8 @@ export interface RouteRequest {
   readonly prefer?: readonly string[];
   /** Ranked after `prefer`. Unlike it, this opts no agent in to `auto` or to per-token bills. */
   readonly suggested?: readonly string[];
+  /** Ids or vendors that come after all the others, unless they are preferred. */
+  readonly avoid?: readonly string[];
   /** The agent that an `auto` session is on. It stays there while it can. */
   readonly current?: string;
   /** The agents that have failed in this turn. */
@@ -20,6 +22,10 @@ export interface RouteRequest {
 /** All that the router knows about one agent. */
 export interface Candidate {
   readonly id: string;
+  /** Default: its id. */
+  readonly vendor?: string;
+  /** The share of each window that `auto` leaves to the user. */
+  readonly reserve?: number;
   readonly enabled: boolean;
   /** True for a preset that the user has not enabled: it runs only when named or preferred. */
   readonly optIn?: boolean;

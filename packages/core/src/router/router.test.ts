@@ -31,7 +31,7 @@ const order = (...args) =>
   route(...args).verdicts.flatMap(({ agent, eligible }) => (eligible ? agent : []));
 
 describe("auto", () => {
-  test("takes the current, the preferred, the roomiest, the least used, then the first", () => {
+  test("takes the current, the preferred, the roomiest, the unknown that is least used, then the first", () => {
     const all = [
       agent("low", { headroom: 0.4 }),
       agent("busy", { usedTokens: 9 }),
@@ -42,7 +42,7 @@ describe("auto", () => {
       agent("current", { headroom: 0.05 }),
     ];
     expect(order(all, { current: "current", prefer: ["preferred"] }).join()).toBe(
-      "current,preferred,roomy,first,second,busy,low",
+      "current,preferred,roomy,low,first,second,busy",
     );
   });
 

@@ -8,6 +8,7 @@ import {
   type Obstacle,
 } from "./obstacles.ts";
 import type { Candidate, Route, RouteRequest } from "./route.ts";
+import { worthOf } from "./worth.ts";
 
 /**
  * Orders the agents that could take an `auto` request, best first. It gets them in the default
@@ -26,8 +27,6 @@ export interface RouterOptions {
 interface Blocked extends Obstacle {
   readonly candidate: Candidate;
 }
-
-const UNKNOWN_HEADROOM = 0.5;
 
 /** Chooses an agent. It is a pure function of the request and the candidates. */
 export class Router {
@@ -100,24 +99,31 @@ function unknownAgent(candidates: readonly Candidate[]): Obstacle {
 function rank(eligible: readonly Candidate[], request: RouteRequest): Candidate[] {
   const { current, now } = request;
   const prefer = [...(request.prefer ?? []), ...(request.suggested ?? [])];
+  const worths = new Map(eligible.map((each) => [each, worthOf(each, now)]));
   const keys: ((candidate: Candidate) => number)[] = [
     (candidate) => Number(activeHold(candidate, now) !== undefined),
     ({ id }) => Number(id !== current),
     ({ id }) => (prefer.includes(id) ? prefer.indexOf(id) : prefer.length),
-    ({ quota }) => -(quota.headroom ?? UNKNOWN_HEADROOM),
+    (candidate) => Number(isAvoided(candidate, request)),
+    (candidate) => worths.get(candidate)!.tier,
+    (candidate) => -worths.get(candidate)!.score,
     ({ quota }) => quota.usedTokens,
     ({ quota }) => quota.usedRequests,
   ];
   return eligible.toSorted((a, b) => keys.reduce((order, key) => order || key(a) - key(b), 0));
 }
 
-function merits(candidate: Candidate, { current, prefer, suggested, now }: RouteRequest): string {
-  const { headroom, hold } = candidate.quota;
-  const notes = [
-    headroom === null ? "has unknown headroom" : `has ${Math.round(headroom * 100)}% headroom`,
-  ];
+function isAvoided({ id, vendor = id }: Candidate, { avoid = [] }: RouteRequest): boolean {
+  return avoid.includes(id) || avoid.includes(vendor);
+}
+
+function merits(candidate: Candidate, request: RouteRequest): string {
+  const { current, prefer, suggested, now } = request;
+  const { hold } = candidate.quota;
+  const { notes } = worthOf(candidate, now);
   if (prefer?.includes(candidate.id)) notes.unshift("is preferred");
   else if (suggested?.includes(candidate.id)) notes.unshift("is named by the skill");
+  else if (isAvoided(candidate, request)) notes.push("is the caller's own, so comes last");
   if (candidate.id === current) notes.unshift("has this session");
   if (hold && activeHold(candidate, now)) {
     notes.push(`${describeHold(hold)}, so comes last; back ${formatReturn(hold.until, now)}`);

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 
+import { chosenAgents, vendorOf } from "../agents/accounts.ts";
 import { type Lineage, lineageOf } from "../agents/environment.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { StitchworkError } from "../base/errors.ts";
@@ -112,16 +113,17 @@ export class Caller implements CallerRules {
     asked: SessionSettings,
     parent: SessionInfo | undefined,
   ): Pick<SessionInfo, "settings" | "ceiling"> {
-    const { defaultAgent, defaultPermissions } = this.settings;
-    const { agent = defaultAgent, mode = "persistent", model, prefer = [], exclude = [] } = asked;
+    const { defaultPermissions } = this.settings;
+    const { mode = "persistent", model } = asked;
+    const cwd = this.#folderFor(asked.cwd, parent?.settings.cwd);
+    const byAgent = parent !== undefined || this.isAgent || this.lineage.depth > 0;
+    const chosen = chosenAgents(this.registry, asked, { cwd, byAgent });
+    const { agent, prefer = [], exclude = [] } = chosen;
     const modelAgents = typeof model === "object" ? Object.keys(model) : [];
-    for (const id of [
-      ...(agent === "auto" ? [] : [agent]),
-      ...prefer,
-      ...exclude,
-      ...modelAgents,
-    ]) {
-      this.registry.adapter(id);
+    const vendors = this.registry.adapters.map(vendorOf);
+    if (agent !== "auto") this.registry.adapter(agent);
+    for (const id of [...exclude, ...modelAgents]) {
+      if (!vendors.includes(id)) this.registry.adapter(id);
     }
     const isNameless = agent === "auto" && typeof model === "string";
     if (isNameless && !prefer[0]) {
@@ -143,7 +145,6 @@ export class Caller implements CallerRules {
       throw new StitchworkError("UNAUTHORIZED", message);
     }
 
-    const cwd = this.#folderFor(asked.cwd, parent?.settings.cwd);
     const added = asked.addDirs && {
       addDirs: asked.addDirs.map((folder) =>
         this.#folderFor(resolvePath(cwd, folder, this.env), cwd),
@@ -157,7 +158,7 @@ export class Caller implements CallerRules {
         ...(isNameless && { model: { [prefer[0]!]: model } }),
         ...isolation,
         ...added,
-        agent,
+        ...chosen,
         mode,
         permissions,
         cwd,

@@ -2,6 +2,7 @@ import * as z from "zod";
 
 import type { Adapter } from "../adapter/adapter.ts";
 import type { RecordedLimit, StoredConversation, StoreQuery } from "../adapter/own-ui.ts";
+import { vendorOf } from "../agents/accounts.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -60,7 +61,7 @@ export async function listConversations(
   const own = sessions
     .values()
     .filter(({ id }) => id.startsWith(prefix))
-    .flatMap((session) => ownConversation(journal, session))
+    .flatMap((session) => ownConversation(journal, registry, session))
     .filter((found) => (agent ?? found.agent) === found.agent)
     .take(limit);
 
@@ -127,6 +128,7 @@ export async function infoOf(
   );
   return {
     agent: adapter.id,
+    vendor: vendorOf(adapter),
     id,
     cwd,
     source: "vendor",
@@ -175,15 +177,21 @@ async function* storedBy(
   }
 }
 
-function ownConversation(journal: Journal, session: SessionInfo): ConversationInfo[] {
+function ownConversation(
+  journal: Journal,
+  { adapters }: AgentRegistry,
+  session: SessionInfo,
+): ConversationInfo[] {
   const entry = session.byAgent ? undefined : historyEntry(journal, session);
   const agent = session.conversation?.agent ?? entry?.agents.at(-1);
   if (!entry || !agent) return [];
   const { id, cwd, updatedAt, firstLine, outcome } = entry;
   const limit = outcome === "quota" ? session.lastFailure : undefined;
+  const vendor = adapters.find((each) => each.id === agent)?.vendor ?? agent;
   return [
     {
       agent,
+      vendor,
       id,
       cwd,
       source: "history",

@@ -38,7 +38,7 @@ export interface Uis {
    *
    * @example
    * const [from] = await gateway.conversations({ limit: 1 });
-   * const ui = await gateway.ui.open({ from, exclude: from && [from.agent] });
+   * const ui = await gateway.ui.open({ from, exclude: from && [from.vendor] });
    * process.exitCode = await ui.exited;
    */
   open(request?: UiRequest): Promise<AgentUi>;

@@ -16,7 +16,7 @@ const RECHECK_MS = 5000;
 const CROWDED_RECHECK_MS = 100;
 const LONGEST_NETWORK_WAIT_MS = 30_000;
 const CROWDED =
-  "The plan may be near its end, and more is billed per token, so earlier runs go first.";
+  "The plan may be near its reserve, or near an end past which more is billed, so earlier runs go first.";
 
 /** An agent with a request reserved on it. */
 export interface Choice {

@@ -153,7 +153,8 @@ export class Dispatch {
       reservation,
       report,
       cwd,
-      fallbacks: facts.fallbacks.length,
+      // A further try after a check is no rescue.
+      fallbacks: facts.attempts.at(-1)?.failure ? facts.fallbacks.length : 0,
     });
 
     const isStructured = report.data !== undefined && host.session().schema !== undefined;

@@ -25,6 +25,8 @@ const PATIENCE_MS = 50_000;
 
 const runOptions = {
   agent: fields.agent.optional(),
+  prefer: sessionSettingsSchema.shape.prefer.describe("Agents for auto to try first"),
+  exclude: sessionSettingsSchema.shape.exclude,
   cwd: fields.cwd,
   model: z.string().min(1).max(256).optional().describe("Needs a named agent"),
   permissions: permissionModeSchema.optional().describe("What it may do unasked"),
@@ -108,7 +110,8 @@ export const runTools: Record<string, Tool> = {
   }),
 
   quota_status: tool({
-    description: "Show each agent's use, limits and reset times. Headroom is null when unknown.",
+    description:
+      "Show each agent's use, limits, reset times and forecasts. Headroom is null when unknown.",
     input: z.object({}),
     output: z.object({ windowMinutes: z.number(), agents: z.array(quotaSnapshotSchema) }),
     annotations: READ_ONLY,
@@ -125,7 +128,7 @@ async function run(input: RunRequest & { waitMs?: number }, call: Call): Promise
   const begun = stateOf(request)?.turnId;
   const turn = begun
     ? gateway.sessions.turn(begun)
-    : await gateway.start({ ...task, interactive: true });
+    : await gateway.start({ ...task, avoid: call.ownVendor(), interactive: true });
 
   const { ready, form } = await waitForTurn(call, turn.id, waitMs);
   await stopIfAbandoned(call, turn);

@@ -58,8 +58,8 @@ export const subagentTools: Record<string, Tool> = {
         })
         .optional(),
     }),
-    async call({ sessionOptions, ...asked }, { gateway, records }) {
-      const options = { ...asked, ...sessionOptions, interactive: true };
+    async call({ sessionOptions, ...asked }, { gateway, records, ownVendor }) {
+      const options = { ...asked, ...sessionOptions, avoid: ownVendor(), interactive: true };
       return answer({ agent: records.agent((await gateway.sessions.create(options)).info) });
     },
   }),

@@ -1,4 +1,5 @@
 import type { QuotaSnapshot, QuotaWindow } from "@stitchwork/core";
+import { forecastText, renewalText } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 
 import { formatCount, formatDuration, formatTime } from "../common/format.ts";
@@ -30,8 +31,11 @@ export function Gauge({ window, quota }: { window: QuotaWindow; quota: QuotaSnap
       <p class="muted">{sourceOf(window, quota)}</p>
       {resetsAt !== null && (
         <p class="muted" title={formatTime(resetsAt, now.value)}>
-          resets in {roughly(resetsAt - now.value)}
+          {renewalText(window, `in ${roughly(resetsAt - now.value)}`)}{" "}
         </p>
+      )}
+      {window.forecast && (
+        <p class="muted forecast">{forecastText(window, now.value - (now.value % 60_000))}</p>
       )}
     </div>
   );

@@ -10,6 +10,7 @@ export const quotaReadingSchema = z.object({
       name: z.string(),
       usedFraction: z.number(),
       resetsAt: z.number().nullable(),
+      durationMs: z.number().positive().optional(),
       model: z.string().optional(),
     }),
   ),

@@ -25,6 +25,8 @@ export const gatewaySettingsSchema = z.strictObject({
   maxFallbacks: z.int().min(0).max(3).default(2),
   outsideUsage: z.boolean().default(true),
   defaultAgent: z.string().min(1).default("auto"),
+  prefer: z.array(z.string().min(1)).max(64).optional(),
+  exclude: z.array(z.string().min(1)).max(64).optional(),
   defaultPermissions: permissionModeSchema.default("approve-reads"),
   maxPermissions: permissionModeSchema.default("approve-edits"),
   nonInteractivePermissions: nonInteractivePermissionsSchema.default("deny"),

@@ -15,7 +15,11 @@ export const quotaWindowSchema = z.object({
   source: z.enum(["vendor", "configured"]),
   usedFraction: z.number(),
   resetsAt: z.number().nullable(),
+  durationMs: z.number().optional(),
   observedAt: z.number(),
+  forecast: z
+    .union([z.object({ runsOutAt: z.number() }), z.object({ unusedFraction: z.number() })])
+    .optional(),
   model: z.string().optional(),
 });
 
@@ -33,6 +37,7 @@ export const quotaSnapshotSchema = z.object({
   billing: billingSchema.optional(),
   hadPlan: z.boolean().optional(),
   heardAt: z.number().optional(),
+  askedAt: z.number().optional(),
   running: z.number().optional(),
   resetsAt: z.number().nullable(),
   coolingUntil: z.number().nullable(),

@@ -49,6 +49,7 @@ export const sessionSettingsSchema = z.strictObject({
   agent: z.string().min(1).max(128).optional(),
   prefer: z.array(name).max(64).optional(),
   exclude: z.array(name).max(64).optional(),
+  avoid: z.array(name).max(64).optional(),
   name: name.optional(),
   cwd: z.string().min(1).max(4096).optional(),
   mode: z.enum(["persistent", "oneshot"]).optional(),

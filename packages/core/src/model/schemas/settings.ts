@@ -41,6 +41,8 @@ export const agentSettingsSchema = z.strictObject({
   billing: z.enum(["auto", "subscription", "api"]).optional(),
   allowMetered: z.boolean().optional(),
   account: z.string().min(1).optional(),
+  reserve: z.number().min(0).lt(1, "give a fraction, such as 0.2 for 20%").optional(),
+  folders: z.array(z.string().min(1)).max(256).optional(),
   limits: z
     .strictObject({
       tokens: z.number().positive().optional(),
