@@ -106,7 +106,12 @@ test.each([
 test("the usage report gives percentages and dates", () => {
   const [{ response }] = recording("get-usage");
   expect(quotaOfReport(response.response.rate_limits).windows).toEqual([
-    { name: "5-hour", usedFraction: 0.95, resetsAt: Date.parse("2027-01-01T08:38:34Z") },
+    {
+      name: "5-hour",
+      durationMs: 18_000_000,
+      usedFraction: 0.95,
+      resetsAt: Date.parse("2027-01-01T08:38:34Z"),
+    },
     {
       name: "weekly",
       durationMs: 604_800_000,

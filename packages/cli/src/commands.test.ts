@@ -43,7 +43,7 @@ test("quota, agents and runs show what another process has used", async () => {
   await space.run(["run", "--agent", "limited", "hello"]);
 
   const { stdout } = await space.run(["quota"]);
-  expect(stdout).toMatch(/limited +requests +█{8}░{2} +75% left +config, 1\/4 +resets in/);
+  expect(stdout).toMatch(/limited +requests +█{8}░{2} +75% left +config, 1\/4 +1 more in/);
   expect(stdout).toMatch(/free +unknown/);
   expect((await space.run(["agents"])).stdout).toMatch(/limited .*75% left/);
   expect((await space.run(["runs"])).stdout).toMatch(/limited +10 .* ok/);

@@ -31,14 +31,15 @@ async function gatewayOf(adapters, options = {}) {
 }
 
 test("what would be lost first goes first, and an unknown agent only before a window that is about to end", async () => {
-  const { order, explain, quota } = await gatewayOf([
+  const gateway = await gatewayOf([
     fakeAdapter({ id: "unknown" }),
     plan("tight", 0.1, 2, 0.97),
     plan("roomy", 0.1, 144),
     plan("tonight", 0.6, 8),
   ]);
+  const { order } = gateway;
   expect(await order()).toEqual(["tonight", "roomy", "unknown", "tight"]);
-  expect((await explain()).verdicts[0].reason).toBe(
+  expect((await gateway.explain()).verdicts[0].reason).toBe(
     "has 40% headroom, would lose 40% of its weekly window in 8h",
   );
   expect(await order({ avoid: ["tonight", "stranger"], exclude: ["unknown"] })).toEqual([
@@ -46,18 +47,19 @@ test("what would be lost first goes first, and an unknown agent only before a wi
     "tight",
     "tonight",
   ]);
-  expect((await quota())[1].windows.map(({ name }) => name)).toEqual(["5-hour", "weekly"]);
+  expect((await gateway.quota())[1].windows.map(({ name }) => name)).toEqual(["5-hour", "weekly"]);
 });
 
 test("a plan that has never been read is asked before it is passed over, but not at every run", async () => {
-  const silent = fakeAdapter({ id: "silent", readQuota: vi.fn(async () => undefined) });
+  const readQuota = vi.fn(async () => undefined);
+  const silent = fakeAdapter({ id: "silent", readQuota });
   const options = {
     adapters: [plan("roomy", 0.1, 144), plan("tonight", 0.6, 8), silent],
     ledger: new Ledger(),
     env: { HOME: "/home" },
   };
   for (const _ of [1, 2]) expect((await testGateway(options).explain()).agent).toBe("tonight");
-  expect(silent.readQuota).toHaveBeenCalledOnce();
+  expect(readQuota).toHaveBeenCalledOnce();
 });
 
 test.each([1, 3])("parallel runs from %i gateways spread over the plans", async (count) => {
@@ -132,21 +134,25 @@ describe("a named account", () => {
   });
 
   test("is never left for another of its vendor", async () => {
-    const { run, order, adapters } = await user();
+    const gateway = await user();
+    const { order, adapters } = gateway;
     for (const agent of adapters) agent.script = fails("quota");
-    const { attempts } = await run({ prompt: "Go", prefer: ["claude-work"] });
+    const { attempts } = await gateway.run({ prompt: "Go", prefer: ["claude-work"] });
     expect(attempts.map(({ agent }) => agent)).toEqual(["claude-work", "codex", "gemini"]);
     expect([await order(), await order({ exclude: ["claude"] })]).toEqual([["claude"], []]);
   });
 
   test("binds a caller that is an agent, whichever it names", async () => {
-    const { run, work } = await user({ callerIsAgent: true, defaultAgent: "codex" });
-    expect((await run({ prompt: "Go", cwd: work, agent: "claude" })).agent).toBe("claude-work");
-    expect((await run({ prompt: "Go", cwd: work })).agent).not.toBe("codex");
-    await expect(run({ prompt: "Go", cwd: work, agent: "codex" })).rejects.toMatchObject({
+    const gateway = await user({ callerIsAgent: true, defaultAgent: "codex" });
+    const { work } = gateway;
+    expect((await gateway.run({ prompt: "Go", cwd: work, agent: "claude" })).agent).toBe(
+      "claude-work",
+    );
+    expect((await gateway.run({ prompt: "Go", cwd: work })).agent).not.toBe("codex");
+    await expect(gateway.run({ prompt: "Go", cwd: work, agent: "codex" })).rejects.toMatchObject({
       code: "UNAUTHORIZED",
     });
-    await expect(run({ prompt: "Go", agent: "claude-work" })).rejects.toMatchObject({
+    await expect(gateway.run({ prompt: "Go", agent: "claude-work" })).rejects.toMatchObject({
       code: "UNAUTHORIZED",
     });
   });
