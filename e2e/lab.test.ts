@@ -55,7 +55,7 @@ test("the table shows gauges, holds, dimmed cards, use and attempts, under a pre
   const tones = await card("fresh")
     .locator(".gauge")
     .evaluateAll((gauges) => gauges.map((it) => it.className));
-  expect(tones).toEqual(["gauge good", "gauge warn", "gauge bad"]);
+  expect(tones).toEqual(["gauge bad", "gauge warn", "gauge good"]);
   await see(card("spent"), "unknown");
   await see(page.locator(".dimmed"), "not installed");
   await see(page.locator(".dimmed"), "agents.off.enabled");

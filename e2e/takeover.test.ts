@@ -35,9 +35,12 @@ function scriptModels(sandbox, agents) {
   }
 }
 
-/** A request for a title has no tools. */
+/** A request for a title has no tools, but Codex's says what it is. */
 function firstRequest(model) {
-  return model.requests.find(({ raw }) => /exec_command|"Bash"|"bash"|run_shell_command/.test(raw));
+  return model.requests.find(
+    ({ raw }) =>
+      /exec_command|"Bash"|"bash"|run_shell_command/.test(raw) && !raw.includes("thread_title"),
+  );
 }
 
 function expectHandover(model) {

@@ -12,7 +12,7 @@ import { readAccount } from "./account.ts";
 import { accountFiles, binaryName, configPath, readState, VERSION } from "./cli.ts";
 import { forget } from "./forget.ts";
 import { instructionPaths } from "./instructions.ts";
-import { loginEnv, loginId } from "./login.ts";
+import { accountName, loginEnv, loginId } from "./login.ts";
 import { open } from "./open.ts";
 import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
@@ -64,6 +64,7 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     account: readAccount,
     loginEnv,
     loginId,
+    accountName,
     version: VERSION.read,
     open,
     store,

@@ -13,9 +13,14 @@ export function loginEnv(host: Host): string[] {
 
 export function loginId(host: Host): string {
   if (host.env.CLAUDE_CODE_OAUTH_TOKEN) return host.env.CLAUDE_CODE_OAUTH_TOKEN;
-  const { accountUuid, organizationUuid, emailAddress } = readState(host).oauthAccount ?? {};
-  if (accountUuid ?? emailAddress) return [accountUuid ?? emailAddress, organizationUuid].join();
+
   // This file is rewritten at each renewal, so it serves only where nothing names the account.
   const stored = configPath(host, ".credentials.json");
-  return stored + fingerprint([stored]);
+  return accountName(host) ?? stored + fingerprint([stored]);
+}
+
+export function accountName(host: Host): string | undefined {
+  const { accountUuid, organizationUuid, emailAddress } = readState(host).oauthAccount ?? {};
+  const name = accountUuid ?? emailAddress;
+  return name ? [name, organizationUuid].join() : undefined;
 }

@@ -37,13 +37,18 @@ export function loginEnv(host: Host): string[] {
   return ["GEMINI_CLI_HOME", ...names.filter((name) => usesKey || !name.endsWith("_KEY"))];
 }
 
-export function loginId(host: Host): string {
+export function accountName(host: Host): string | undefined {
   const accounts = userFile(host, "google_accounts.json");
-  const values = loginEnv(host).map((name) => host.env[name]);
   const active = existsSync(accounts) && parseJsonObject(readFileSync(accounts, "utf8"))?.active;
+  return typeof active === "string" ? active : undefined;
+}
+
+export function loginId(host: Host): string {
+  const values = loginEnv(host).map((name) => host.env[name]);
+
   return JSON.stringify([
     readSettings(host).authType,
-    active,
+    accountName(host) ?? false,
     values,
     fingerprint([userFile(host, ".env")]),
   ]);

@@ -7,7 +7,7 @@ import {
   versionCheck,
 } from "@stitchwork/core/adapter";
 
-import { accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
+import { accountName, accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
 import { deleteChat, readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
@@ -77,7 +77,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     account: async (host, work) => accountOf(host, readSettings(host, work)),
     loginEnv,
     loginId,
-
+    accountName,
     version: VERSION.read,
 
     async open(options, host) {

@@ -17,6 +17,7 @@ const USAGE_ERRORS: readonly ErrorCode[] = [
   "SANDBOX_UNAVAILABLE",
   "SCHEMA_INVALID",
   "SKILL_NOT_FOUND",
+  "TASK_NOT_FOUND",
 ];
 
 const JSON_ERRORS: readonly ErrorCode[] = [
@@ -24,6 +25,10 @@ const JSON_ERRORS: readonly ErrorCode[] = [
   "SESSION_BUSY",
   "CHANGES_NOT_FOUND",
   "UNDO_CONFLICT",
+  "TASK_BUSY",
+  "TASKS_UNAVAILABLE",
+  "APPLY_CONFLICT",
+  "APPLY_CHECK_FAILED",
 ];
 
 /** Prints an error in one line, or with its stack if it is a fault of ours. Gives the exit code. */

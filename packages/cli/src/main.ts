@@ -20,8 +20,10 @@ interface CommandModule {
 
 function lazy(load: () => Promise<CommandModule>): (this: Command) => Promise<void> {
   return async function () {
-    // These two must not pay for zod.
-    if (!["serve", "statusline"].includes(this.name())) await import("./quick-start.ts");
+    // These must not pay for zod.
+    const isLight =
+      ["serve", "statusline", "task"].includes(this.name()) || this.parent?.name() === "task";
+    if (!isLight) await import("./quick-start.ts");
     const { default: action } = await load();
     const args = this.processedArgs as never[];
     process.exitCode = await action(this.optsWithGlobals() as never, ...args);
@@ -51,7 +53,7 @@ function withAgentFlags(command: Command): Command {
     .option("-m, --model <model>", "a model, or one for each agent, as in claude=opus,codex=gpt-5");
 }
 
-function withRunFlags(command: Command): Command {
+function withWorkFlags(command: Command): Command {
   return withAgentFlags(command)
     .option("--verify <command>", 'the task is done only when this passes, as in "npm test"')
     .option(
@@ -70,9 +72,13 @@ function withRunFlags(command: Command): Command {
     .option("--schema <file>", "answer with JSON that fits this JSON Schema")
     .option("--wait", "when every agent is spent, wait for the first to return")
     .option("--explain", "show which agent would run and why, and run nothing")
-    .option("--no-history", "keep nothing of this run, so that it cannot be continued or undone")
-    .option("--events", "print each event as a line of JSON")
     .option(...JSON_FLAG);
+}
+
+function withRunFlags(command: Command): Command {
+  return withWorkFlags(command)
+    .option("--no-history", "keep nothing of this run, so that it cannot be continued or undone")
+    .option("--events", "print each event as a line of JSON");
 }
 
 const YES_FLAG = ["-y, --yes", "move on to the next agent without asking"] as const;
@@ -100,6 +106,71 @@ withRunFlags(program.command("run"))
   .option("-c, --continue", "follow up on this folder's latest conversation")
   .option("-r, --resume <id>", "follow up on that conversation; the start of its id will do")
   .action(lazy(() => import("./commands/run.ts")));
+
+const task = program
+  .command("task")
+  .description("leave work to be done in worktrees, and review it as branches")
+  .option(...JSON_FLAG)
+  .action(lazy(() => import("./commands/task-list.ts")));
+
+withWorkFlags(task.command("add"))
+  .description("queue a task, and return at once")
+  .argument("[prompt...]", "the task; piped input is added to it")
+  .option("--file <file>", "add a task for each unchecked item of this Markdown list")
+  .option("--no-verify", "run no check, whatever the config says")
+  .option("--setup <command>", 'make each worktree ready with this, as in "npm run build"')
+  .option("--after <id>", "start from the result of that task")
+  .option("--best-of <count>", "give it to this many agents, and rank the results", wholeNumber)
+  .action(lazy(() => import("./commands/task-add.ts")));
+
+task
+  .command("list")
+  .description("list this project's tasks")
+  .action(lazy(() => import("./commands/task-list.ts")));
+
+function taskCommand(name: string, description: string): Command {
+  return task
+    .command(name)
+    .description(description)
+    .argument("<id>", "a task's id, or the start of it");
+}
+
+taskCommand("show", "show how a task went").action(lazy(() => import("./commands/task-show.ts")));
+
+taskCommand("logs", "print a task's conversation")
+  .option("-f, --follow", "go on until the task has ended")
+  .action(lazy(() => import("./commands/task-logs.ts")));
+
+taskCommand("diff", "show what is on a task's branch").action(
+  lazy(() => import("./commands/task-diff.ts")),
+);
+
+task
+  .command("wait")
+  .description("wait for tasks to end")
+  .argument("[ids...]", "(default: all of this project's)")
+  .option("--timeout <time>", "give up after this long, as in 90, 10m or 2h", duration)
+  .action(lazy(() => import("./commands/task-wait.ts")));
+
+taskCommand("apply", "bring a task's change into your files").action(
+  lazy(() => import("./commands/task-apply.ts")),
+);
+
+taskCommand("reply", "have a task go on with one more request")
+  .argument("[prompt...]", "the request; piped input is added to it")
+  .action(lazy(() => import("./commands/task-reply.ts")));
+
+taskCommand("retry", "have an agent finish a task on your files as they are now").action(
+  lazy(() => import("./commands/task-retry.ts")),
+);
+
+taskCommand("cancel", "stop a task, and keep what it has done").action(
+  lazy(() => import("./commands/task-cancel.ts")),
+);
+
+taskCommand("drop", "stop a task and forget it").action(
+  lazy(() => import("./commands/task-drop.ts")),
+);
 
 const history = program
   .command("history")

@@ -1,4 +1,5 @@
 import { agentSettingsSchema, gatewaySettingsSchema } from "@stitchwork/core/schemas";
+import { taskSettingsSchema } from "@stitchwork/tasks/schemas";
 import * as z from "zod";
 
 const text = z.string().min(1);
@@ -31,6 +32,7 @@ export const configFileSchema = gatewaySettingsSchema.extend({
     .boolean()
     .optional()
     .describe("False keeps no prompt, answer or copy of a file on disk."),
+  tasks: taskSettingsSchema.optional().describe("The defaults of tasks."),
   skillsDir: text.optional().describe("The folder of skills. Default: skills."),
   auth: z
     .record(

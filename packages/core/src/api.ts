@@ -1,11 +1,14 @@
+import type { Environment } from "./base/home.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { EventOf } from "./model/agent-events.ts";
-import type { AgentHealth, AgentInfo } from "./model/agent-info.ts";
+import type { AgentAccount, AgentHealth, AgentInfo } from "./model/agent-info.ts";
+import type { CommandRequest, CommandResult } from "./model/command.ts";
 import type { ConversationInfo, ConversationQuery } from "./model/conversation.ts";
 import type { GatewayEvent } from "./model/events.ts";
 import type { QuotaSnapshot, UsageOptions, UsageReport } from "./model/quota.ts";
 import type { RunDraft, RunRequest } from "./model/request.ts";
 import type { RunResult } from "./model/result.ts";
+import type { SessionInfo } from "./model/session.ts";
 import type { GatewaySettings } from "./model/settings.ts";
 import type { SkillList } from "./model/skill.ts";
 import type { Route } from "./router/route.ts";
@@ -36,6 +39,12 @@ export interface Gateway extends AsyncDisposable {
   start<Data = unknown>(request: RunRequest<Data>): Promise<Turn<Data>>;
   /** Where a request would go and why. It runs nothing, and needs no prompt. */
   explain(request?: RunDraft): Promise<Route>;
+  /** Throws what `run` would throw for a request, and otherwise gives the settings that it would have. It asks no agent. */
+  validate(
+    request?: RunDraft,
+  ): Promise<Pick<SessionInfo, "settings" | "ceiling"> & { byAgent: boolean }>;
+  /** Runs a command as `verify` is run, with no agent. It throws `UNAUTHORIZED` if the caller may not. */
+  exec(request: CommandRequest): Promise<CommandResult>;
   readonly sessions: Sessions;
   /** Past conversations, and what they changed. */
   readonly history: History;
@@ -54,6 +63,11 @@ export interface Gateway extends AsyncDisposable {
   readonly ui: Uis;
   /** With `all`, also the presets that are neither enabled nor installed. */
   agents(options?: { readonly all?: boolean }): Promise<AgentInfo[]>;
+  /** Whose login each installed agent would work under, and with `billing` who would pay. */
+  accounts(options?: {
+    readonly billing?: boolean;
+    readonly cwd?: string;
+  }): Promise<AgentAccount[]>;
   /** Each agent's version, login and billing, and what would fix it. */
   diagnose(): Promise<AgentHealth[]>;
   /** Why commands cannot be confined here and what to install, or undefined if they can. */
@@ -71,6 +85,8 @@ export interface Gateway extends AsyncDisposable {
   readonly settings: GatewaySettings;
   /** The folder of work that names none. With several roots and no `cwd`, the first of them. */
   readonly cwd: string;
+  /** The environment that its agents get. */
+  environment(): Environment;
   /** Whether a folder, which need not exist, lies inside the `roots`. Without roots, any does. */
   allowsFolder(path: string): boolean;
 
@@ -83,6 +99,9 @@ export interface Gateway extends AsyncDisposable {
   within(sessionId: string): Gateway;
   /** Another caller of the same sessions and warm processes, with its own environment and config. */
   connect(options: CallerOptions): Gateway;
-  /** Cancels every turn and ends every process. On a `within` or `connect` view, it does nothing. */
+  /** The same caller with some options changed, as `connect` would give it. */
+  with(options: Partial<CallerOptions>): Gateway;
+  isClosed(): boolean;
+  /** Cancels every turn and ends every process. On a view from `within`, `connect` or `with`, it does nothing. */
   close(): Promise<void>;
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { chooseAgent } from "./agents/candidates.ts";
 import { ConversationPool } from "./agents/conversation-pool.ts";
 import { diagnose, listAgents, readQuota, readUsageReport } from "./agents/inspect.ts";
+import { listAccounts } from "./agents/list-accounts.ts";
 import type { Gateway } from "./api.ts";
 import { messageOf, StitchworkError } from "./base/errors.ts";
 import { resolveLinks } from "./base/paths.ts";
@@ -23,6 +24,7 @@ import { HistoryView } from "./sessions/history-view.ts";
 import { type CallerOptions, type GatewayOptions, settingsFrom } from "./sessions/options.ts";
 import { SessionView } from "./sessions/session-view.ts";
 import { SessionTree } from "./sessions/tree.ts";
+import { turnInputFrom } from "./sessions/turn-input.ts";
 import { handoverOf } from "./takeover/handover-text.ts";
 import { chooseUi, openUi } from "./takeover/open-ui.ts";
 
@@ -87,6 +89,13 @@ function gatewayFrom(
     return typeof turn === "string" ? turnHandle(from, turn) : turnHandle(from, turn.id, turn);
   };
 
+  const connect = (options: CallerOptions): Gateway => {
+    tree.requireOpen();
+    const guest = admit({ ...options, ledger: options.ledger ?? registry.ledger });
+    tree.adoptSessions(guest);
+    return gatewayFrom(new CallContext(tree, guest, from.self), admit);
+  };
+
   return {
     run: async (request) => (await start(request)).result,
     start,
@@ -103,6 +112,16 @@ function gatewayFrom(
       return (await chooseAgent(registry, plan, { current: plan.ended?.conversation?.agent }))
         .route;
     },
+    async validate(request = {}) {
+      const { plan, ...task } = await planRun(from, request);
+      const { settings, ceiling } = plan;
+      if (task.prompt !== undefined) turnInputFrom(from, task, settings.cwd);
+      return { settings, ceiling, byAgent: from.isAgent };
+    },
+    async exec(request) {
+      const { execCommand } = await import("./sessions/commands.ts");
+      return execCommand(from, request);
+    },
     sessions,
     history: new HistoryView(from),
     conversations: (query = {}) => listConversations(from, query),
@@ -112,6 +131,8 @@ function gatewayFrom(
       open: (request = {}) => openUi(from, request),
     },
     agents: ({ all = false } = {}) => listAgents(registry, all),
+    accounts: ({ billing, cwd = "." } = {}) =>
+      listAccounts(registry, { billing, cwd: resolveLinks(caller.cwd, cwd) }),
     diagnose: () => diagnose(registry, caller.cwd),
     sandboxProblem: () => caller.sandboxProblem(),
     probe: (agent) => probeAgent(from, agent),
@@ -125,6 +146,7 @@ function gatewayFrom(
     ledger: registry.ledger,
     settings: registry.settings,
     cwd: from.self?.info.settings.cwd ?? caller.cwd,
+    environment: () => registry.env,
     allowsFolder: (path) => caller.allowsFolder(path),
 
     on(type, listener) {
@@ -148,12 +170,10 @@ function gatewayFrom(
       self.resumeQueue(caller);
       return gatewayFrom(new CallContext(tree, self.caller, self), admit);
     },
-    connect(options) {
-      tree.requireOpen();
-      const guest = admit({ ...options, ledger: options.ledger ?? registry.ledger });
-      tree.adoptSessions(guest);
-      return gatewayFrom(new CallContext(tree, guest, from.self), admit);
-    },
+    connect,
+    with: (options) =>
+      connect({ ...caller.options, env: registry.env, ledger: registry.ledger, ...options }),
+    isClosed: () => tree.isClosed,
     close,
     [Symbol.asyncDispose]: close,
   };

@@ -1,4 +1,4 @@
-// A hub's life: it wins the workspace, listens, and ends shortly after its last client.
+// A hub's life: it wins the workspace, listens, and ends shortly after its last client and its last task.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, rmSync } from "node:fs";
@@ -88,8 +88,8 @@ export class Daemon {
 
   /** An idle hub ends, so that the client starts one of its own version. */
   #giveWay(version: string, link: Link): void {
-    if (this.#clients.size > 0) {
-      const message = `This workspace's hub runs Stitchwork ${manifest.version}, and this is ${version}. Close the other MCP clients and labs of the workspace, then try again.`;
+    if (this.#clients.size > 0 || this.#hub.hasWork) {
+      const message = `This workspace's hub runs Stitchwork ${manifest.version}, and this is ${version}. Close the other MCP clients and labs of the workspace and let its tasks end, then try again.`;
       throw new StitchworkError("HUB_VERSION_MISMATCH", message, { retryable: true });
     }
     this.stop();
@@ -101,7 +101,14 @@ export class Daemon {
     this.#clients.add(link);
     void link.closed.then(() => {
       this.#clients.delete(link);
-      if (this.#clients.size === 0) this.#idle = setTimeout(() => this.stop(), GRACE_MS);
+      if (this.#clients.size === 0) this.#stopWhenIdle();
     });
+  }
+
+  #stopWhenIdle(): void {
+    this.#idle = setTimeout(
+      () => (this.#hub.hasWork ? this.#stopWhenIdle() : this.stop()),
+      GRACE_MS,
+    );
   }
 }

@@ -7,6 +7,7 @@ import { hostname, networkInterfaces } from "node:os";
 import { getRequestListener } from "@hono/node-server";
 import { type Gateway, StitchworkError } from "@stitchwork/core";
 import { createHttpApp, type HttpOptions } from "@stitchwork/server";
+import type { TaskQueue } from "@stitchwork/tasks";
 
 import { playDemo } from "./demo-scenes.ts";
 
@@ -34,6 +35,7 @@ export interface HttpServer {
 export async function openHttpDoor(
   gateway: Gateway,
   options: HttpDoorOptions,
+  tasks?: TaskQueue,
 ): Promise<HttpServer> {
   const { host, port, key, demo, ...appOptions } = options;
   const server = createServer();
@@ -58,9 +60,10 @@ export async function openHttpDoor(
     // so that a read-only link stays read-only.
     const identity = JSON.stringify([host, bound, options.cwd, !!options.readOnly, !!demo]);
     const token = !!key && createHmac("sha256", key).update(identity).digest("base64url");
-    const app = createHttpApp(gateway, { ...appOptions, token, hosts: namesOf(host) });
+    const app = createHttpApp(gateway, { ...appOptions, tasks, token, hosts: namesOf(host) });
     const listener = getRequestListener(app.fetch);
     server.on("request", (request, response) => void listener(request, response));
+    if (!options.readOnly) await tasks?.resume();
     if (demo) endDemo = await playDemo(gateway);
 
     const name = EVERY_ADDRESS.includes(host) ? "localhost" : inUrl(host);

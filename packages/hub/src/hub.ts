@@ -1,7 +1,7 @@
 // One gateway, and each client's own view of it.
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { gatewayOptions, readConfig } from "@stitchwork/config";
+import { type Config, gatewayOptions, readConfig } from "@stitchwork/config";
 import {
   type CallerOptions,
   createGateway,
@@ -18,12 +18,17 @@ import { isNested, parentVariable } from "./lineage.ts";
 import type { Hello, Link, Welcome } from "./link.ts";
 import { openMcpDoor } from "./mcp-door.ts";
 import { openRunDoor } from "./run-door.ts";
+import type { TaskCall } from "./task-calls.ts";
+import { TaskQueues } from "./task-queues.ts";
+import { openTasksDoor } from "./tasks-door.ts";
 
 /** What one client may see. */
 interface View {
   readonly gateway: Gateway;
   readonly mcp: McpOptions;
   readonly notices: readonly string[];
+  /** Absent for a subagent, which has no tasks. */
+  readonly config?: Config;
 }
 
 /** Serves every client of a workspace from one tree of sessions. */
@@ -36,6 +41,7 @@ export class Hub {
   readonly #ledgers = new Map<string, Ledger>();
   /** By whether they keep a history. */
   readonly #trees = new Map<boolean, Gateway>();
+  readonly #queues = new TaskQueues();
   #doorsHeld: Promise<void> | undefined;
 
   constructor(journal: Journal, folder: string, rootId: string) {
@@ -54,27 +60,45 @@ export class Hub {
 
   /** Opens the door that a client asks for, until its link closes. */
   async admit(hello: Hello, link: Link): Promise<void> {
-    const { gateway, mcp, notices } = hello.token
+    const { gateway, mcp, notices, config } = hello.token
       ? this.#subagentView(hello.token, link)
       : this.#clientView(hello);
     const welcome = (url?: string): void => link.send({ notices, url } satisfies Welcome);
-    await this.#doorsHeld;
+    // A task's runs belong to no client, so it need not wait.
+    if (hello.door !== "tasks") await this.#doorsHeld;
     if (link.isClosed) return;
+    const hasTasks = config && !isNested(hello.env) && !hello.demo;
+    const tasks = hasTasks ? this.#queues.lend(gateway, config, hello, link.closed) : undefined;
 
     if (hello.door === "http") {
       const { openHttpDoor } = await import("./http-door.ts");
-      const door = await openHttpDoor(gateway, hello.options as never);
+      const door = await openHttpDoor(gateway, hello.options as never, tasks);
       welcome(door.url);
       await link.closed;
       return door.close();
     }
     welcome();
+    if (hello.door === "tasks") {
+      if (!tasks) {
+        throw new StitchworkError(
+          "UNAUTHORIZED",
+          "An agent that Stitchwork runs cannot use tasks.",
+        );
+      }
+      return openTasksDoor(tasks, link, hello.options as TaskCall);
+    }
     if (hello.door === "run") return openRunDoor(gateway, link, hello.options as RunRequest);
-    openMcpDoor(gateway, link, { ...hello.options, ...mcp });
+    openMcpDoor(gateway, link, { ...hello.options, ...mcp, tasks });
+  }
+
+  /** Whether any client, present or gone, has tasks under way. */
+  get hasWork(): boolean {
+    return this.#queues.hasWork;
   }
 
   /** Cancels every turn, and lets go of the journal. */
   async close(): Promise<void> {
+    await this.#queues.close();
     await Promise.all(this.#trees.values().map((tree) => tree.close()));
     this.#journal.close();
     await this.#endpoint.close();
@@ -108,7 +132,7 @@ export class Hub {
     this.#trees.set(history, tree);
     const gateway: Gateway = tree.connect({ ...own, ledger });
     const manners = { elicit: !isNested(env), outliveClient: true };
-    return { gateway, mcp: { ...mcp, ...manners }, notices: config.notices };
+    return { gateway, mcp: { ...mcp, ...manners }, notices: config.notices, config };
   }
 
   #subagentView(token: string, link: Link): View {

@@ -5,3 +5,4 @@ export { adoptLineage, isNested, parentOf, parentVariable } from "./lineage.ts";
 export { dial, type Link, type Refusal, refusalOf } from "./link.ts";
 export * from "./subagent-run.ts";
 export * from "./workspace.ts";
+export * from "./task-calls.ts";

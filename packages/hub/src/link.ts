@@ -10,7 +10,7 @@ import { messageOf, splitLines, StitchworkError } from "@stitchwork/core/base";
 /** A client's first line. Only `version` has to mean the same in every release. */
 export interface Hello {
   readonly version: string;
-  readonly door: "mcp" | "http" | "run";
+  readonly door: "mcp" | "http" | "run" | "tasks";
   readonly options: object;
   readonly caller: string;
   readonly env: Environment;

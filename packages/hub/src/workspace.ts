@@ -20,7 +20,7 @@ export interface Workspace {
   /** The hash of its roots, as a UUID. MCP clients know it as the root agent's id. */
   readonly id: string;
   readonly folder: string;
-  /** `isJournalInUse` on this path tells whether the hub runs. */
+  /** `isLocked` on this path tells whether the hub runs. */
   readonly journalPath: string;
   readonly recordPath: string;
   readonly logPath: string;

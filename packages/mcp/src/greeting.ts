@@ -32,7 +32,7 @@ export function prefixOf({ toolPrefix = "subagent_" }: ToolChoice): string {
 /** What is wrong with a prefix, if anything. Clients take only 64 such characters for a name. */
 export function prefixProblem(choice: ToolChoice): string | undefined {
   const prefix = prefixOf(choice);
-  if (choice.tools === undefined && /^(agents|skills|quota)_$/.test(prefix)) {
+  if (choice.tools === undefined && /^(agents|skills|quota|task)_$/.test(prefix)) {
     return `The tool prefix ${prefix} would give two tools one name. Choose another.`;
   }
   if (/^[\w-]{0,32}$/.test(prefix)) return undefined;

@@ -1,7 +1,11 @@
+import type { TaskQueue } from "@stitchwork/tasks";
+
 import type { ToolChoice } from "./greeting.ts";
 
 /** Options of `createMcpServer`. */
 export interface McpOptions extends ToolChoice {
+  /** A queue on the same gateway. With it, the tools for runs include three for tasks. */
+  readonly tasks?: TaskQueue;
   /** The session that the client is. The gateway must then be `within` that session. */
   readonly sessionId?: string;
   /** How results show a client that is no session. */

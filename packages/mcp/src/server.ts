@@ -11,6 +11,7 @@ import { answer, type Call, type Tool } from "./tool.ts";
 import { runTools } from "./tools/runs.ts";
 import { structuredTools } from "./tools/structured.ts";
 import { subagentTools } from "./tools/subagents.ts";
+import { taskTools } from "./tools/tasks.ts";
 import { turnTools } from "./tools/turns.ts";
 
 const NEEDED_BY_RUNS = ["wait_message", "respond_permission", "cancel"];
@@ -61,7 +62,9 @@ function chooseTools(options: McpOptions): Map<string, Tool> {
     .filter(([name]) => options.tools !== "run" || NEEDED_BY_RUNS.includes(name))
     .map(([name, tool]) => [prefixOf(options) + name, tool] as const);
   return new Map([
-    ...(options.tools === "delegate" ? [] : Object.entries(runTools)),
+    ...(options.tools === "delegate"
+      ? []
+      : Object.entries({ ...runTools, ...(options.tasks && taskTools(options.tasks)) })),
     ...delegation,
   ]);
 }

@@ -16,6 +16,7 @@ import { launchRoutes } from "./routes/launch.ts";
 import { permissionRoutes } from "./routes/permissions.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { taskRoutes } from "./routes/tasks.ts";
 
 const V1 = "/api/v1";
 
@@ -36,6 +37,7 @@ export function createHttpApp(gateway: Gateway, options: HttpOptions = {}): Http
   api.route(V1, sessions);
   api.route(V1, runRoutes(gateway, settings));
   api.route(V1, historyRoutes(gateway));
+  if (settings.tasks) api.route(V1, taskRoutes(settings.tasks, settings));
   api.route(V1, agentRoutes(gateway));
   api.route(V1, permissionRoutes(gateway));
   api.route(V1, directoryRoutes(gateway, settings));

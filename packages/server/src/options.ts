@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 
 import type { Gateway } from "@stitchwork/core";
 import { parseInput, permissionModeSchema } from "@stitchwork/core/schemas";
+import type { TaskQueue } from "@stitchwork/tasks";
 import * as z from "zod";
 
 const httpOptionsSchema = z.strictObject({
@@ -22,6 +23,8 @@ const httpOptionsSchema = z.strictObject({
   permissions: permissionModeSchema.optional(),
   /** Where the folder picker starts, and where work that names no folder runs. Default: the gateway's. */
   cwd: z.string().optional(),
+  /** A queue on the same gateway. With it, there are routes for tasks. */
+  tasks: z.custom<TaskQueue>().optional(),
   /** The default has room for eight images of the largest size. */
   maxBodyBytes: z.int().positive().default(80_000_000),
 });

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 
 import type { ChangeReport } from "@stitchwork/core";
+import { TaskReader } from "@stitchwork/tasks/read";
 
 import { EXIT } from "../exit.ts";
 import { warnOfGaps } from "../history/gaps.ts";
@@ -35,18 +36,21 @@ export default function undo(
     }
 
     const done = await history.undo(plan.undoes);
+    new TaskReader({ env: process.env, roots: new Set() }).noteUndo(done);
     if (flags.json) stdout.json(done);
     else stdout.line(`Undone. To take that back: stitchwork undo ${shortId(done.id)}`);
     return EXIT.ok;
   });
 }
 
-function describe({ changes }: ChangeReport, task = ""): string {
+function describe({ changes }: ChangeReport, task: string | undefined): string {
   const rows = changes.map(({ kind, path }) => [
     `  ${VERBS[kind]}`,
     reveal(path).replaceAll("\n", "\\n"),
   ]);
-  return [`In "${oneLine(task)}":`, table(rows), IGNORED].join("\n");
+  return [...(task === undefined ? [] : [`In "${oneLine(task)}":`]), table(rows), IGNORED].join(
+    "\n",
+  );
 }
 
 async function confirm(question: string): Promise<boolean> {

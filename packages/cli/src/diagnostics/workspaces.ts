@@ -8,7 +8,7 @@ import {
   sqliteJournal,
   StitchworkError,
 } from "@stitchwork/core";
-import { hasSharedWriters, isJournalInUse, messageOf, projectFolders } from "@stitchwork/core/base";
+import { hasSharedWriters, isLocked, messageOf, projectFolders } from "@stitchwork/core/base";
 import { sessionInfoSchema } from "@stitchwork/core/schemas";
 import { listWorkspaces, readHubRecord, type Workspace as Files } from "@stitchwork/hub";
 
@@ -161,7 +161,7 @@ function readWorkspace(place: Place, journal: Journal, all: boolean): Workspace 
 
 function hubState(journalPath: string): Instance["state"] {
   try {
-    return isJournalInUse(journalPath) ? "running" : "stopped";
+    return isLocked(journalPath) ? "running" : "stopped";
   } catch {
     return "unknown";
   }

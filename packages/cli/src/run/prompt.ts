@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 
-import { StitchworkError } from "@stitchwork/core";
+import { StitchworkError } from "@stitchwork/core/base";
 import { MAX_PROMPT_LENGTH } from "@stitchwork/core/schemas";
 
 import { stderr } from "../terminal/output.ts";

@@ -6,9 +6,8 @@ import {
   type JsonSchema,
   type PermissionMode,
   type RunOptions,
-  StitchworkError,
 } from "@stitchwork/core";
-import { messageOf, readImage, resolvePath } from "@stitchwork/core/base";
+import { messageOf, readImage, resolvePath, StitchworkError } from "@stitchwork/core/base";
 
 import type { CommonFlags } from "../open-gateway.ts";
 

@@ -95,3 +95,10 @@ export function formatCount(count: number): string {
 export function plural(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** No line of a message starts at the margin, where it could pass for another speaker's. */
+export function indented(text: string): string {
+  return clean(text)
+    .trimEnd()
+    .replaceAll(/^(?=.)/gm, "  ");
+}

@@ -1,5 +1,5 @@
 import { type Journal, type SessionInfo, sqliteJournal } from "@stitchwork/core";
-import { isJournalInUse, messageOf } from "@stitchwork/core/base";
+import { isLocked, messageOf } from "@stitchwork/core/base";
 
 import { Conversation } from "./conversation.ts";
 import type { Line, Size } from "./frame.ts";
@@ -27,9 +27,7 @@ export class WatchedSession implements ConversationView {
       this.session = journal.session(this.session.id) ?? this.session;
       const { id, isRun, state } = this.session;
       this.isCurrent =
-        isJournalInUse(this.#path) ||
-        journal.isHeldElsewhere(id) ||
-        (isRun && state === "destroyed");
+        isLocked(this.#path) || journal.isHeldElsewhere(id) || (isRun && state === "destroyed");
       conversation.poll();
     });
   }

@@ -76,6 +76,8 @@ export interface Adapter {
    * starts no process, and only its hash is stored.
    */
   loginId?(host: Host): string;
+  /** Whom the login names, if its files say. Unlike `loginId`, it never changes when a token is renewed. */
+  accountName?(host: Host): string | undefined;
   /**
    * The installed version, through `requireVersion`. Core also asks when `open` fails with no
    * stated reason, because a CLI that is too old seldom says so.

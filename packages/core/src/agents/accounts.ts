@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 
 import type { Adapter } from "../adapter/adapter.ts";
 import { StitchworkError } from "../base/errors.ts";
+import { inOriginal } from "../base/folder-copy.ts";
 import { type Environment, resolvePath } from "../base/home.ts";
 import { isInside } from "../base/paths.ts";
 import type { SessionSettings } from "../model/input.ts";
@@ -19,7 +20,8 @@ export class Accounts {
   /** The agents that list the folder, the one that lists it most closely first. */
   readonly #local: Adapter[];
 
-  constructor(registry: AgentRegistry, cwd: string) {
+  constructor(registry: AgentRegistry, given: string) {
+    const cwd = inOriginal(registry.copy, given);
     const closeness = ({ id }: Adapter): number => {
       const folders =
         registry.settingsOf(id).folders?.map((folder) => realFolder(folder, registry.env)) ?? [];

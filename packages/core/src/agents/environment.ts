@@ -61,10 +61,17 @@ export function inheritedEnvironment(
 export function agentEnvironment(
   host: Host,
   adapter: Adapter,
-  { depth, settings }: Pick<SessionInfo, "depth" | "settings">,
+  session: Pick<SessionInfo, "depth" | "settings">,
 ): Environment {
+  return { ...inheritedEnvironment(host, adapter, session.settings), ...lineageVariables(session) };
+}
+
+/** What tells a gateway below a session where it stands. */
+export function lineageVariables({
+  depth,
+  settings,
+}: Pick<SessionInfo, "depth" | "settings">): Environment {
   return {
-    ...inheritedEnvironment(host, adapter, settings),
     STITCHWORK_DEPTH: String(depth),
     STITCHWORK_CEILING: settings.permissions,
   };

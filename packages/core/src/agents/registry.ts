@@ -1,6 +1,7 @@
 import { type Account, type Adapter, type PlannedWork, SPEC_VERSION } from "../adapter/adapter.ts";
 import { accountSchema } from "../adapter/vet.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
+import { type FolderCopy, inOriginal } from "../base/folder-copy.ts";
 import { type Environment, userHome } from "../base/home.ts";
 import { settlesWithin } from "../base/time.ts";
 import { localAccount } from "../ledger/identity.ts";
@@ -29,6 +30,8 @@ export interface AgentOptions {
   readonly env?: Environment;
   /** Whether a project's vendor hooks, MCP servers and config may run. Default false. */
   readonly trustProject?: boolean | ((cwd: string) => boolean);
+  /** Work in this copy has the trust, accounts and rules of the original, and cannot change that. */
+  readonly copy?: FolderCopy;
 }
 
 /** One caller's agents, with the environment, settings and ledger that they run under. */
@@ -39,6 +42,7 @@ export class AgentRegistry {
   readonly ledger: Ledger;
   readonly router: Router;
 
+  readonly copy: FolderCopy | undefined;
   readonly #trust: AgentOptions["trustProject"];
   readonly #pool: ProcessPool;
   readonly #lastBilling = new Map<string, Billing>();
@@ -50,6 +54,7 @@ export class AgentRegistry {
     this.env = { ...(options.env ?? process.env) };
     this.ledger = ledger;
     this.router = options.router ?? new Router();
+    this.copy = options.copy;
     this.#trust = options.trustProject;
     this.#pool = pool;
 
@@ -86,7 +91,9 @@ export class AgentRegistry {
   }
 
   isTrusted(cwd: string): boolean {
-    return typeof this.#trust === "function" ? this.#trust(cwd) : (this.#trust ?? false);
+    return typeof this.#trust === "function"
+      ? this.#trust(inOriginal(this.copy, cwd))
+      : (this.#trust ?? false);
   }
 
   /** True for a preset that the user has not enabled. */
@@ -127,7 +134,7 @@ export class AgentRegistry {
     return { agent: id, account: payer, login, limits, model };
   }
 
-  scope({ id, env: own }: Adapter, env: Environment = this.env): ProcessScope {
+  scope({ id, env: own }: Pick<Adapter, "id" | "env">, env: Environment = this.env): ProcessScope {
     return new ProcessScope(this.#pool, {
       id,
       env: own ? { ...env, ...own } : env,

@@ -10,10 +10,10 @@ const PATIENCE_MS = 100;
 const SQLITE_BUSY = 5;
 
 /**
- * Claims a journal for writing, and returns the function that lets go. The lock is an open
- * transaction on a file beside it, so the system frees it however this process ends.
+ * Claims a path, and returns the function that lets go, or undefined if another has it. The lock is
+ * an open transaction on a file beside it, so the system frees it however this process ends.
  */
-export function lockJournal(path: string): () => void {
+export function tryLock(path: string): (() => void) | undefined {
   const lock = new (loadSqlite().DatabaseSync)(`${path}.lock`, { timeout: PATIENCE_MS });
   try {
     lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
@@ -21,17 +21,24 @@ export function lockJournal(path: string): () => void {
   } catch (cause) {
     lock.close();
     if (!isBusy(cause)) throw cause;
-    throw journalInUse(path, cause);
+    return undefined;
   }
 }
 
-export function journalInUse(path: string, cause?: unknown): StitchworkError {
-  const message = `Another gateway is writing ${path}. Close it, or give this one its own journal.`;
-  return new StitchworkError("JOURNAL_IN_USE", message, { cause, retryable: true });
+/** Claims a journal for writing, and returns the function that lets go. */
+export function lockJournal(path: string): () => void {
+  const unlock = tryLock(path);
+  if (unlock) return unlock;
+  throw journalInUse(path);
 }
 
-/** Whether a live gateway is writing the journal at this path. */
-export function isJournalInUse(path: string): boolean {
+export function journalInUse(path: string): StitchworkError {
+  const message = `Another gateway is writing ${path}. Close it, or give this one its own journal.`;
+  return new StitchworkError("JOURNAL_IN_USE", message, { retryable: true });
+}
+
+/** Whether a live process holds the lock on this path. */
+export function isLocked(path: string): boolean {
   if (!existsSync(`${path}.lock`)) return false;
   let lock: DatabaseSync | undefined;
   try {
@@ -57,7 +64,7 @@ export function hasSharedWriters(path: string): boolean {
   const folder = writersFolder(path);
   return (
     existsSync(folder) &&
-    readdirSync(folder).some((name) => isJournalInUse(join(folder, basename(name, ".lock"))))
+    readdirSync(folder).some((name) => isLocked(join(folder, basename(name, ".lock"))))
   );
 }
 

@@ -6,7 +6,7 @@ import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 
 import { hangs, tempFolder, testGateway } from "../../fixtures/gateway.ts";
-import { isJournalInUse } from "../base/journal-lock.ts";
+import { isLocked } from "../base/journal-lock.ts";
 import { loadSqlite } from "../base/sqlite.ts";
 import { sqliteJournal } from "../index.ts";
 import { fakeAdapter } from "../testing/index.ts";
@@ -29,7 +29,7 @@ test("after SIGKILL nothing is lost, the running turn has failed, and the queued
   const path = newPath();
   const host = join(import.meta.dirname, "../../fixtures/doomed-host.ts");
   expect(spawnSync(process.execPath, [host, path], { env: {} }).signal).toBe("SIGKILL");
-  expect(isJournalInUse(path)).toBe(false);
+  expect(isLocked(path)).toBe(false);
 
   const agent = fakeAdapter();
   const gateway = open(path, agent);
@@ -72,7 +72,7 @@ test("one gateway writes, others may read, and only the user can open the file",
   const path = newPath();
   const session = await open(path).sessions.create();
   expect(() => sqliteJournal(path)).toThrow(expect.objectContaining({ code: "JOURNAL_IN_USE" }));
-  expect(isJournalInUse(path)).toBe(true);
+  expect(isLocked(path)).toBe(true);
   const reader = sqliteJournal(path, { readOnly: true });
   expect(reader.sessions()).toEqual([session.info]);
   reader.close();

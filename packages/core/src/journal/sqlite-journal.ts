@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 
 import { messageOf, StitchworkError } from "../base/errors.ts";
-import { isJournalInUse, journalInUse } from "../base/journal-lock.ts";
+import { isLocked, journalInUse } from "../base/journal-lock.ts";
 import { openDatabase } from "../base/sqlite.ts";
 import type { ChangeSet } from "../model/change-set.ts";
 import type { EventPage, GatewayEvent } from "../model/events.ts";
@@ -54,7 +54,7 @@ class SqliteJournal implements Journal {
       migrations: MIGRATIONS,
       // An older Stitchwork could not go on writing it.
       beforeMigration() {
-        if (isJournalInUse(path)) throw journalInUse(path);
+        if (isLocked(path)) throw journalInUse(path);
       },
       tables: TABLES,
       readOnly,

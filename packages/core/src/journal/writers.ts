@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 
-import { isJournalInUse, lockJournal, writersFolder } from "../base/journal-lock.ts";
+import { isLocked, lockJournal, writersFolder } from "../base/journal-lock.ts";
 import type { JournalOptions } from "./journal.ts";
 
 const DAY_MS = 86_400_000;
@@ -33,7 +33,7 @@ export class Writers {
   }
 
   isAnotherAtWork(writer: string | null): boolean {
-    return writer !== this.self && isJournalInUse(this.#pathOf(writer));
+    return writer !== this.self && isLocked(this.#pathOf(writer));
   }
 
   /** The keeper's sessions wait for the next keeper. */

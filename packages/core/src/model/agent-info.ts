@@ -36,3 +36,13 @@ export interface AgentHealth extends AgentIdentity {
   /** The command that solves the problem. */
   fix?: string;
 }
+
+/** Whose login an installed agent would work under. */
+export interface AgentAccount {
+  agent: string;
+  vendor: string;
+  /** A hash of where the login is kept and of whom it names. Renewing a token does not change it. */
+  account: string;
+  /** Absent unless it was asked for. */
+  billing?: Billing;
+}

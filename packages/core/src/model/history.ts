@@ -43,3 +43,14 @@ export interface ChangeDiff extends ChangeReport {
   /** The same, whole, even where a file is not UTF-8. */
   bytes: Uint8Array;
 }
+
+/** Files to bring from one folder into another. */
+export interface CopyRequest {
+  readonly from: string;
+  /** The top of a repository. */
+  readonly to: string;
+  /** Relative to both. A file that `from` lacks is deleted. */
+  readonly paths: readonly string[];
+  /** The conversation that the changes are filed under. One with no turns is made if need be. */
+  readonly sessionId: string;
+}

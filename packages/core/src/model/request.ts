@@ -1,3 +1,4 @@
+import type { AroundVerify } from "./command.ts";
 import type { ConversationRef } from "./conversation.ts";
 import type { Attachment, JsonSchema, SessionSettings, TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
@@ -31,6 +32,8 @@ export interface SessionOptions<Data = unknown> extends SessionSettings {
   readonly schema?: OutputSchema<Data>;
   /** Answers what the mode does not approve, and the agent's questions. */
   readonly onPermission?: PermissionHandler;
+  /** Wraps each run of `verify`. What it throws fails the turn. */
+  readonly aroundVerify?: AroundVerify;
   /** Messages to start from, such as another session's `transcript()`. */
   readonly history?: readonly MessageBody[];
   /** A conversation to start from, as `gateway.conversations` lists it. */

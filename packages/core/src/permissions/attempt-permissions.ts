@@ -78,7 +78,7 @@ export class AttemptPermissions {
           verdict === "ask"
             ? `It takes permissions ${needed}, and the most that you may give is ${ceiling}`
             : "The permission policy does not approve it";
-        const message = `verify cannot run ${command}. ${cause}. Leave it out, or have the user approve it in permissionPolicy.autoApprove.`;
+        const message = `You may not run ${command}. ${cause}. Leave it out, or have the user approve it in permissionPolicy.autoApprove.`;
         return { allowed: false, message };
       }
     }

@@ -1,6 +1,7 @@
 // A session's rules, made ready to be held against the parts of an action.
 import { resolve } from "node:path";
 
+import { type FolderCopy, inCopy, inOriginal } from "../base/folder-copy.ts";
 import type { ToolAction } from "../model/action.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 import { parseRule, type Rule, type VendorRule } from "../model/rule.ts";
@@ -36,19 +37,24 @@ export interface Policy extends Record<"deny" | "approve" | "escalate", readonly
 interface Anchor {
   readonly folders: readonly string[];
   readonly home: string;
+  readonly copy: FolderCopy | undefined;
 }
 
 export function policiesOf(session: PermissionScope, agent: string): Policy[] {
-  const { home } = session.caller;
+  const { home, copy } = session.caller;
   const { cwd } = session.info.settings;
   const { policies, ofVendors } = rulesOf(session, agent);
   const bound = (wanted: VendorRule["effect"]): BoundRule[] =>
     ofVendors
       .filter(({ effect }) => effect === wanted)
-      .flatMap((rule) => bindVendorRule(rule, { folders: [rule.folder ?? cwd], home }));
+      .flatMap((rule) => bindVendorRule(rule, { folders: [rule.folder ?? cwd], home, copy }));
   return [
-    ...policies.map(({ policy, folders, ceiling }) =>
-      bindPolicy(policy, { folders, home }, ceiling),
+    ...policies.map((source) =>
+      bindPolicy(
+        source.policy,
+        { folders: source.folders, home, copy: source.copy },
+        source.ceiling,
+      ),
     ),
     { deny: bound("deny"), escalate: bound("ask"), approve: [], ceiling: "deny-all" },
   ];
@@ -79,7 +85,11 @@ function bindVendorRule({ rule, file, except = [] }: VendorRule, anchor: Anchor)
 }
 
 /** A rule that allows must fit exactly. One that denies need only fit some reading of the action. */
-function bind(label: string, { folders, home }: Anchor, sense: "allow" | "deny"): BoundRule[] {
+function bind(
+  label: string,
+  { folders, home, copy }: Anchor,
+  sense: "allow" | "deny",
+): BoundRule[] {
   const rule = parseRule(label);
   if ("problem" in rule) return [];
   const { about, text } = rule;
@@ -97,7 +107,10 @@ function bind(label: string, { folders, home }: Anchor, sense: "allow" | "deny")
   }
 
   const matchers = folders.map((folder) => pathMatcher(text, folder, home, { isLoose }));
-  const namesPath = (path: string): boolean => matchers.some((isMatch) => isMatch(path));
+  const mirror = isLoose ? copy : undefined;
+  const namesPath = (path: string): boolean =>
+    matchers.some((isMatch) => isMatch(path) || (mirror && isMatch(inOriginal(mirror, path))));
+  const places = folders.flatMap((folder) => placesOf(text, folder, home));
   function matches({ access, path }: Part): boolean {
     if (path === undefined || !ACCESSES[sense][about as "read" | "edit"].includes(access)) {
       return false;
@@ -112,7 +125,7 @@ function bind(label: string, { folders, home }: Anchor, sense: "allow" | "deny")
     {
       label,
       about,
-      places: folders.flatMap((folder) => placesOf(text, folder, home)),
+      places: places.flatMap((place) => [place, ...inCopy(mirror, place)]),
       namesPath,
       matches,
     },

@@ -1,8 +1,10 @@
 // The rules that bind a session: its own, its ancestors', the config's and the vendors'.
 import type { ConversationOptions } from "../adapter/adapter.ts";
+import type { FolderCopy } from "../base/folder-copy.ts";
 import { projectFolders } from "../base/project.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 import { parseRule, type VendorRule } from "../model/rule.ts";
+import { escapeGlob } from "./matching.ts";
 import type { PermissionScope } from "./scope.ts";
 
 interface PolicySource {
@@ -10,6 +12,8 @@ interface PolicySource {
   /** What its paths are relative to. */
   readonly folders: readonly string[];
   readonly ceiling: PermissionMode;
+  /** The copy in which its denials hold too. */
+  readonly copy?: FolderCopy;
 }
 
 export function rulesOf(
@@ -18,6 +22,7 @@ export function rulesOf(
 ): { policies: PolicySource[]; ofVendors: VendorRule[] } {
   const { caller, info, lineOfAncestors } = session;
   const { cwd, permissions } = info.settings;
+  const { copy } = caller;
   const own = lineOfAncestors.map(({ info: { settings, ceiling } }): PolicySource => {
     const { allow = [], deny = [], isolation } = settings;
     const { autoApprove = [], autoDeny = [], ...rest } = isolation?.permissionPolicy ?? {};
@@ -26,18 +31,28 @@ export function rulesOf(
       autoApprove: [...autoApprove, ...allow],
       autoDeny: [...autoDeny, ...deny],
     };
-    return { policy, folders: [settings.cwd], ceiling };
+    return { policy, folders: [settings.cwd], ceiling, copy };
   });
   const configured: PolicySource = {
     policy: caller.settings.permissionPolicy ?? {},
     folders: [...new Set([cwd, projectFolders(cwd)[0] ?? cwd])],
     ceiling: "approve-all",
+    copy,
   };
+  const ofOriginal: PolicySource[] = copy
+    ? [
+        {
+          policy: { autoDeny: [`Edit(/${escapeGlob(copy.of)})`] },
+          folders: [cwd],
+          ceiling: "approve-all",
+        },
+      ]
+    : [];
   const ofVendors = caller
     .vendorRules(cwd)
     .filter(({ rule, owner }) => owner === agent || !namesWholeTool(rule))
     .filter(({ effect }) => effect === "deny" || permissions !== "approve-all");
-  return { policies: [...own, configured], ofVendors };
+  return { policies: [...own, configured, ...ofOriginal], ofVendors };
 }
 
 /** How closely an agent has to be watched in a session. */

@@ -1,4 +1,5 @@
 // What deciding on a request needs to know of a session and of its turn.
+import type { FolderCopy } from "../base/folder-copy.ts";
 import type { Environment } from "../base/home.ts";
 import type { EventBody } from "../model/events.ts";
 import type { Failure } from "../model/failure.ts";
@@ -21,6 +22,7 @@ export interface CallerRules {
   /** The most that anyone outside the tree may allow. */
   readonly ceiling: PermissionMode;
   readonly protection: Protection;
+  readonly copy: FolderCopy | undefined;
   readonly isAgent: boolean;
   /** Answers what a session's own handler does not. */
   readonly onPermission: PermissionHandler | undefined;

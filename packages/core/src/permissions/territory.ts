@@ -75,7 +75,9 @@ export class Territory {
   /** Whether a file is not to be read unasked, although it lies in a working folder. */
   isSecret(path: string): boolean {
     const isLogin = this.logins.some(
-      (login) => isInside(login, path) && !this.folders.some((folder) => isInside(login, folder)),
+      (login) =>
+        isInside(login, path) &&
+        !this.folders.some((folder) => isInside(login, folder) && isInside(folder, path)),
     );
     // A Python environment is often a folder called .env.
     return (

@@ -189,7 +189,7 @@ export function cancelOnAbort(turn: LiveTurn | undefined, signal: AbortSignal | 
 
 async function planSession(
   context: CallContext,
-  { schema, onPermission, history: given, from, ...asked }: SessionOptions,
+  { schema, onPermission, aroundVerify, history: given, from, ...asked }: SessionOptions,
   isRun: boolean,
 ): Promise<SessionPlan> {
   const { caller, self } = context;
@@ -213,14 +213,15 @@ async function planSession(
     schema: compiled?.json,
     schemaCheck: compiled?.check,
     onPermission,
+    aroundVerify,
     history: history as MessageBody[] | undefined,
   };
 }
 
 function addSession({ tree, caller, self }: CallContext, plan: SessionPlan): LiveSession {
-  const { schemaCheck, onPermission, history: _history, ended, ...seed } = plan;
+  const { schemaCheck, onPermission, aroundVerify, history: _history, ended, ...seed } = plan;
   if (self?.isEnding) throw sessionGone(self.id);
-  return tree.add(seed, caller, self, { schemaCheck, onPermission }, ended);
+  return tree.add(seed, caller, self, { schemaCheck, onPermission, aroundVerify }, ended);
 }
 
 async function startAgent({ registry, info, conversation }: LiveSession): Promise<void> {

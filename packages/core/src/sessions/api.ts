@@ -1,5 +1,5 @@
 import type { EventPage, EventQuery, GatewayEvent } from "../model/events.ts";
-import type { ChangeDiff, ChangeReport, HistoryEntry } from "../model/history.ts";
+import type { ChangeDiff, ChangeReport, CopyRequest, HistoryEntry } from "../model/history.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message } from "../model/message.ts";
 import type { PermissionDecision, PermissionRequest } from "../model/permissions.ts";
@@ -115,6 +115,8 @@ export interface History {
    * was edited since, it changes nothing and throws `UNDO_CONFLICT`.
    */
   undo(id?: string, options?: { readonly dryRun?: boolean }): Promise<ChangeReport>;
+  /** Copies files all or nothing, as changes that `undo` reverses. If something is in the way, it throws `APPLY_CONFLICT`. */
+  copyFiles(request: CopyRequest): Promise<ChangeReport>;
   /** Ends a conversation, and removes it and the vendors' records of it. `warnings` name any that are left. */
   delete(id: string): Promise<{ id: string; warnings: string[] }>;
 }

@@ -5,6 +5,7 @@ import { chosenAgents, vendorOf } from "../agents/accounts.ts";
 import { type Lineage, lineageOf } from "../agents/environment.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { StitchworkError } from "../base/errors.ts";
+import { type FolderCopy, inCopy, inOriginal } from "../base/folder-copy.ts";
 import { type Environment, resolvePath, userHome } from "../base/home.ts";
 import { isInside, resolveLinks } from "../base/paths.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -68,12 +69,16 @@ export class Caller implements CallerRules {
     const names = vendorConfig.map((path) => VENDORS_PART.exec(path.toLowerCase())?.[0] ?? "");
     this.protection = {
       names: new Set([".stitchwork", "stitchwork.config.json", ...STARTUP_FILES, ...names]),
-      paths: (options.protectedPaths ?? []).map((path) => resolveLinks(process.cwd(), path)),
+      paths: protectedPathsOf(options),
     };
   }
 
   get env(): Environment {
     return this.registry.env;
+  }
+
+  get copy(): FolderCopy | undefined {
+    return this.registry.copy;
   }
 
   get home(): string {
@@ -86,11 +91,15 @@ export class Caller implements CallerRules {
 
   vendorRules(cwd: string): (VendorRule & { owner: string })[] {
     const { registry } = this;
+    // A copy may lack the settings that git ignores.
+    const folders = [...new Set([cwd, inOriginal(this.copy, cwd)])];
     return registry.adapters.flatMap((adapter) =>
-      (adapter.rules?.(registry.scope(adapter), cwd) ?? []).map((rule) => ({
-        ...rule,
-        owner: adapter.id,
-      })),
+      folders
+        .flatMap((folder) => adapter.rules?.(registry.scope(adapter), folder) ?? [])
+        .map((rule) => ({
+          ...rule,
+          owner: adapter.id,
+        })),
     );
   }
 
@@ -169,7 +178,11 @@ export class Caller implements CallerRules {
 
   allowsFolder(path: string): boolean {
     try {
-      return this.#roots?.some((root) => isInside(root, resolveLinks(this.cwd, path))) ?? true;
+      return (
+        this.#roots?.some((root) =>
+          isInside(root, inOriginal(this.copy, resolveLinks(this.cwd, path))),
+        ) ?? true
+      );
     } catch {
       // There is no telling where it leads.
       return false;
@@ -213,6 +226,13 @@ export class Caller implements CallerRules {
     }
     return cwd;
   }
+}
+
+/** A copy may lie in a protected folder, such as Stitchwork's own. It has the protection of its original instead. */
+function protectedPathsOf({ protectedPaths = [], copy }: CallerOptions): string[] {
+  return protectedPaths
+    .map((path) => resolveLinks(process.cwd(), path))
+    .flatMap((path) => [...(copy && isInside(path, copy.at) ? [] : [path]), ...inCopy(copy, path)]);
 }
 
 /** What a session was kept from, it must not reach through a subagent. */

@@ -16,7 +16,7 @@ import { sessionBusy } from "./tree.ts";
 
 const MAX_CONFLICTS_NAMED = 20;
 /** An undo makes its folders at once, and their times come from a coarser clock. */
-const CLOCK_SLACK_MS = 10;
+export const CLOCK_SLACK_MS = 10;
 
 export async function diffOf({ tree, caller }: CallContext, set: ChangeSet): Promise<ChangeDiff> {
   const { kept, skipped } = keptFiles(tree.journal, set);
@@ -77,13 +77,13 @@ export function undo(
   return report;
 }
 
-function reportOf(set: ChangeSet, skipped: readonly Difference[]): ChangeReport {
+export function reportOf(set: ChangeSet, skipped: readonly Difference[]): ChangeReport {
   const { id, sessionId, undoes, cwd, isPartial } = set;
   const left = changesOf({ cwd, files: skipped }).map(({ path }) => path);
   return { id, sessionId, undoes, changes: changesOf(set), skipped: left, isPartial };
 }
 
-function listed(cwd: string, paths: readonly string[]): string {
+export function listed(cwd: string, paths: readonly string[]): string {
   return nameSome(
     paths.map((path) => relative(cwd, path)),
     MAX_CONFLICTS_NAMED,

@@ -4,7 +4,7 @@ import { messageOf, StitchworkError } from "../base/errors.ts";
 import { resolveLinks } from "../base/paths.ts";
 import { projectFolders } from "../base/project.ts";
 import type { ChangeSet } from "../model/change-set.ts";
-import type { ChangeDiff, ChangeReport, HistoryEntry } from "../model/history.ts";
+import type { ChangeDiff, ChangeReport, CopyRequest, HistoryEntry } from "../model/history.ts";
 import type { Message } from "../model/message.ts";
 import { parseInput } from "../model/schemas/parse.ts";
 import type { SessionInfo } from "../model/session.ts";
@@ -79,6 +79,12 @@ export class HistoryView implements History {
     const set = await this.#changeSet(id);
     const { undo } = await import("./changes.ts");
     return undo(this.#from, set, { dryRun });
+  }
+
+  async copyFiles(request: CopyRequest): Promise<ChangeReport> {
+    this.#refuseAgents("copy files into a project");
+    const { copyFiles } = await import("./copy-files.ts");
+    return copyFiles(this.#from, request);
   }
 
   async delete(given: string): Promise<{ id: string; warnings: string[] }> {

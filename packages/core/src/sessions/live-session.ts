@@ -17,6 +17,7 @@ import { messageOf, StitchworkError } from "../base/errors.ts";
 import { unlessAborted } from "../base/time.ts";
 import type { JournalChange, TurnKey } from "../journal/journal.ts";
 import type { EventOf } from "../model/agent-events.ts";
+import type { AroundVerify } from "../model/command.ts";
 import type { EventBody, EventPlace, GatewayEvent } from "../model/events.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { MessageBody } from "../model/message.ts";
@@ -53,6 +54,7 @@ export interface SessionServices {
 /** What a session has that no journal can keep. */
 export interface SessionHooks {
   readonly onPermission?: PermissionHandler;
+  readonly aroundVerify?: AroundVerify;
   /** After a restart the caller's own schema is gone, and its JSON Schema stands in. */
   readonly schemaCheck?: Check;
 }
@@ -71,6 +73,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   /** The turns that have not ended, in order. */
   readonly #turns = new Set<LiveTurn>();
   readonly #queue = new PQueue({ concurrency: 1, autoStart: false });
+  readonly #aroundVerify: AroundVerify;
   #info: SessionInfo;
   #caller: Caller;
   #schemaCheck: Check | undefined;
@@ -90,6 +93,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     this.#caller = caller;
     this.#schemaCheck = hooks.schemaCheck;
     this.onPermission = hooks.onPermission;
+    this.#aroundVerify = hooks.aroundVerify ?? ((run) => run());
     this.parent = services.sessions.get(info.parentId ?? "");
     this.lineOfAncestors = [this, ...(this.parent?.lineOfAncestors ?? [])];
     this.conversation = new SessionConversation(this, services.conversations);
@@ -353,6 +357,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       emit: (event) => turn.emit(event),
       permissionsFor: (agent, ownFolders, until) =>
         new AttemptPermissions(broker, { session: this, turn, agent, signal: until }, ownFolders),
+      aroundVerify: this.#aroundVerify,
       budget: {
         spend: (tokens) => {
           for (const each of this.lineOfAncestors) {

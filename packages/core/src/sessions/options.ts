@@ -54,6 +54,7 @@ const WIRING_OPTIONS: readonly string[] = [
   "cwd",
   "roots",
   "trustProject",
+  "copy",
   "skillFolders",
   "protectedPaths",
   "sandboxProvider",

@@ -72,6 +72,10 @@ export class SessionTree {
     return this.#salvaging;
   }
 
+  get isClosed(): boolean {
+    return this.#isClosing;
+  }
+
   requireOpen(): void {
     if (this.#isClosing) throw closedJournal();
   }

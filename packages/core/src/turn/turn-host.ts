@@ -1,5 +1,6 @@
 import { SessionConversation } from "../agents/session-conversation.ts";
 import type { Journal } from "../journal/journal.ts";
+import type { AroundVerify } from "../model/command.ts";
 import type { EventBody } from "../model/events.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message, UserMessage } from "../model/message.ts";
@@ -19,6 +20,7 @@ export interface TurnHost {
     ownFolders: readonly string[],
     signal: AbortSignal,
   ): AttemptPermissions;
+  readonly aroundVerify: AroundVerify;
   readonly budget: {
     spend(tokens: number): void;
     /** The budget, of this session or one above it, that has been used up. */

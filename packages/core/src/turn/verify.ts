@@ -1,31 +1,19 @@
 // The check that runs the user's own command, such as `npm test`.
-import { stripVTControlCharacters } from "node:util";
-
 import { agentEnvironment } from "../agents/environment.ts";
 import { AgentRegistry } from "../agents/registry.ts";
-import { Countdown, unlessAborted } from "../base/time.ts";
+import type { CommandResult } from "../model/command.ts";
 import type { Failure } from "../model/failure.ts";
-import { AgentProcess, type ProcessSpec } from "../process/agent-process.ts";
 import { ChangeTracker } from "../workspace/change-tracker.ts";
 import type { Answer, Check, Objection } from "./checks.ts";
 import { quoted } from "./handover.ts";
+import { runCommand } from "./run-command.ts";
 import { schemaRequest } from "./structured-output.ts";
 import type { TurnHost } from "./turn-host.ts";
 
 const DEFAULT_RETRIES = 2;
-const DEFAULT_TIMEOUT_SECONDS = 3600;
-/** Test runners put what failed at the end. */
-const KEPT_OUTPUT_LENGTH = 8000;
+
 const REPORTED_LINES = 20;
 const REPORTED_LENGTH = 2000;
-
-/** How one run of the command went. */
-interface Trial {
-  readonly output: string;
-  readonly exitCode: number | undefined;
-  /** What went wrong, as words that follow the command. */
-  readonly fault: string | undefined;
-}
 
 export class VerifyCheck implements Check {
   readonly wantsFreshEyes = true;
@@ -61,7 +49,9 @@ export class VerifyCheck implements Check {
       title: command,
     } as const;
     this.#host.emit({ ...call, status: "running" });
-    const { output, exitCode, fault } = await this.#try(answer.agent, signal);
+    const { output, exitCode, fault } = await this.#host.aroundVerify(() =>
+      this.#try(answer.agent, signal),
+    );
     signal.throwIfAborted();
     this.#host.emit({ ...call, status: fault ? "failed" : "completed", output, exitCode });
     if (!fault) return answer;
@@ -83,7 +73,7 @@ export class VerifyCheck implements Check {
     };
   }
 
-  async #try(agent: string, signal: AbortSignal): Promise<Trial> {
+  async #try(agent: string, signal: AbortSignal): Promise<CommandResult> {
     const registry = this.#registry;
     const session = this.#host.session();
     const adapter = registry.adapter(agent);
@@ -99,53 +89,18 @@ export class VerifyCheck implements Check {
         return { output: answer.message, exitCode: undefined, fault: "was not allowed to run" };
       }
       await this.#tracker.beforeChange();
-      const process = scope.spawn({
-        ...shellFor(this.#command, answer.launcher),
-        cwd: session.settings.cwd,
+      const { cwd, timeoutSeconds } = session.settings;
+      const { idleSeconds } = registry.settings;
+      return await runCommand(scope, {
+        command: this.#command,
+        launcher: answer.launcher,
+        cwd,
+        timeoutSeconds,
+        idleSeconds,
+        signal,
       });
-      return await this.#watch(process, signal);
     } finally {
-      // What it left in the background ends with it.
-      await scope.end("kill");
       permissions.close();
     }
   }
-
-  async #watch(process: AgentProcess, signal: AbortSignal): Promise<Trial> {
-    const { idleSeconds } = this.#registry.settings;
-    const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = this.#host.session().settings;
-    let output = "";
-    let hang: string | undefined;
-    const endAfter = (seconds: number, why: string): Countdown =>
-      new Countdown(seconds * 1000, () => {
-        hang ??= `was ended after ${seconds} s ${why}`;
-        void process.stop();
-      });
-    const silence = endAfter(idleSeconds, "with no output (idleSeconds)");
-    const deadline = endAfter(timeoutSeconds ?? Infinity, "(the timeout)");
-    const hear = (text: string): void => {
-      output = (output + text).slice(-KEPT_OUTPUT_LENGTH);
-      silence.restart(idleSeconds * 1000);
-    };
-    process.on("diagnostic", hear).onOutput(hear);
-    process.endInput();
-    const { exitCode } = await unlessAborted(signal, process.exited).finally(() => {
-      silence.pause();
-      deadline.pause();
-    });
-    const failure = exitCode === null ? "was killed" : `failed with exit code ${exitCode}`;
-    return {
-      output: stripVTControlCharacters(output).toWellFormed().trim(),
-      exitCode: exitCode ?? undefined,
-      fault: hang ?? (exitCode === 0 ? undefined : failure),
-    };
-  }
-}
-
-function shellFor(command: string, launcher: string | undefined): ProcessSpec {
-  if (process.platform === "win32") {
-    return { command: "powershell.exe", args: ["-NoProfile", "-Command", command] };
-  }
-  // One stream keeps the order in which it was printed.
-  return { command: "/bin/sh", args: [launcher ?? "-c", `exec 2>&1\n${command}`] };
 }

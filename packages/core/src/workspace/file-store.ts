@@ -13,7 +13,7 @@ import { dirname, join } from "node:path";
 import type { FileVersion } from "../model/change-set.ts";
 
 /** A file past this size is compared by its times, and its content is not kept. */
-const MAX_FILE_BYTES = 32 * 2 ** 20;
+export const MAX_FILE_BYTES = 32 * 2 ** 20;
 /** The same goes for the files that come after this much, or this many, in one look. */
 const MAX_BYTES = 256 * 2 ** 20;
 const MAX_FILES = 20_000;
@@ -63,10 +63,15 @@ export class FileStore {
   }
 
   put(bytes: Buffer, algorithm: string): string {
-    const id = createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+    const id = blobId(bytes, algorithm);
     writeFileSync(join(this.folder, id), bytes, { mode: 0o600 });
     return id;
   }
+}
+
+/** The id that git would give some bytes. */
+export function blobId(bytes: Buffer, algorithm: string): string {
+  return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
 }
 
 export function isSameVersion(

@@ -1,0 +1,27 @@
+import { EXIT } from "../exit.ts";
+import type { CommonFlags } from "../open-gateway.ts";
+import { ProjectTasks } from "../tasks/project-tasks.ts";
+import { stdout } from "../terminal/output.ts";
+import { reveal, table } from "../terminal/text.ts";
+
+/** `stitchwork task apply` */
+export default async function apply(flags: CommonFlags, id: string): Promise<number> {
+  const applied = await new ProjectTasks(flags).call({ method: "apply", args: [id] }, id);
+  const { task, changes, undoId, wasRechecked } = applied;
+  if (flags.json) {
+    stdout.json(applied);
+  } else if (!undoId) {
+    stdout.line("Your files already have this change.");
+  } else {
+    stdout.line(
+      table(changes.map(({ kind, path }) => [`  ${kind}`, reveal(path).replaceAll("\n", "\\n")])),
+    );
+    const check = wasRechecked
+      ? "Your files had moved on, and the check passed on the merged ones. "
+      : "";
+    stdout.line(
+      `${check}Applied${task.verify ? "" : ", unverified"}. To take that back: stitchwork undo ${task.id}`,
+    );
+  }
+  return EXIT.ok;
+}

@@ -1,0 +1,339 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import type { AgentAccount, Gateway, WaitOptions } from "@stitchwork/core";
+import { messageOf, projectFolders, StitchworkError } from "@stitchwork/core/base";
+import { parseInput } from "@stitchwork/core/schemas";
+
+import type { Applied, TaskQueue, TaskQueueOptions, TaskRequest } from "./api.ts";
+import { retireBranch } from "./git/branches.ts";
+import { Repository } from "./git/repository.ts";
+import type { TaskRecord, TaskRow } from "./read/record.ts";
+import { POLL_MS, TaskReader } from "./read/task-reader.ts";
+import { hasEnded, hasSucceeded, type Task, type TaskDetails, type TaskDiff } from "./read/task.ts";
+import { taskPromptSchema, taskSettingsSchema } from "./schemas/index.ts";
+import { addTasks } from "./work/add.ts";
+import { applyTask } from "./work/apply.ts";
+import type { QueueContext } from "./work/context.ts";
+import { rankRivals } from "./work/ranking.ts";
+import { rebase } from "./work/rebase.ts";
+import { resumeTasks } from "./work/resume.ts";
+import { Scheduler } from "./work/scheduler.ts";
+import { worktreeOf } from "./work/workplace.ts";
+
+/**
+ * A queue whose tasks outlast the program. Each is done in a git worktree, and ends as a branch.
+ *
+ * @example
+ * await using queue = createTaskQueue(gateway);
+ * await queue.add({ prompt: "Fix the flaky date test", verify: "npm test" });
+ * for (const { state, branch } of await queue.wait()) console.log(state, branch);
+ */
+export function createTaskQueue(gateway: Gateway, options: TaskQueueOptions = {}): TaskQueue {
+  const { folder: _folder, resume = true, config: _config, ...settings } = options;
+  parseInput(taskSettingsSchema, settings);
+  const queue = new Queue(gateway, options);
+  if (resume) {
+    queue
+      .resume()
+      .catch((error: unknown) =>
+        process.emitWarning(`Tasks could not be resumed: ${messageOf(error)}`),
+      );
+  }
+  return queue;
+}
+
+class Queue implements TaskQueue {
+  readonly #context: QueueContext;
+  readonly #reader: TaskReader;
+  readonly #scheduler: Scheduler;
+  readonly #roots = new Set<string>();
+  /** The calls that may still write to the store. */
+  readonly #calls = new Set<Promise<unknown>>();
+  readonly #closing = new AbortController();
+  readonly #stopListening: () => void;
+  #leave: (() => void) | undefined;
+
+  constructor(gateway: Gateway, options: TaskQueueOptions) {
+    const cwd = existsSync(gateway.cwd) ? realpathSync.native(gateway.cwd) : gateway.cwd;
+    this.#roots.add(projectFolders(cwd)[0] ?? cwd);
+    this.#reader = new TaskReader({
+      env: gateway.environment(),
+      folder: options.folder && resolve(options.folder),
+      roots: this.#roots,
+      allows: ({ task }) => gateway.allowsFolder(task.cwd),
+      resume: () => this.resume(),
+    });
+    this.#context = {
+      gateway,
+      options,
+      store: this.#reader.store,
+      owner: randomUUID(),
+      baseChecks: new Map(),
+    };
+    this.#scheduler = new Scheduler(this.#context);
+    this.#stopListening = gateway.on("undo", (event) => this.#reader.noteUndo(event));
+  }
+
+  add(request: TaskRequest): Promise<Task[]> {
+    return this.#call(async () => {
+      const parent = request?.after === undefined ? undefined : this.#reader.find(request.after);
+      const records = await addTasks(this.#context, request, parent);
+      for (const { root } of records) this.#roots.add(root);
+      this.#scheduler.wake();
+      return records.map(({ task }) => task);
+    });
+  }
+
+  list(): Task[] {
+    return this.#reader.list();
+  }
+
+  show(id: string): TaskDetails {
+    return this.#reader.show(id);
+  }
+
+  diff(id: string): Promise<TaskDiff> {
+    return this.#reader.diff(id);
+  }
+
+  wait(ids?: readonly string[], options?: WaitOptions): Promise<Task[]> {
+    return this.#reader.wait(ids, options);
+  }
+
+  apply(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Applied> {
+    return this.#review(id, "apply", (record, repository) => {
+      if (!hasSucceeded(record.task)) {
+        const message = `The task ${record.task.id} is ${record.task.state}, and only one that is done can be applied. Retry it, or take what you need from its diff.`;
+        throw new StitchworkError("INVALID_ARGUMENT", message);
+      }
+      return applyTask(
+        this.#context,
+        repository,
+        record,
+        AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]),
+      );
+    });
+  }
+
+  reply(id: string, prompt: string): Promise<Task> {
+    return this.#call(async () => {
+      const text = parseInput(taskPromptSchema, prompt);
+      const { task } = await this.#findForUser(id, "reply to");
+      const accounts = await this.#context.gateway.accounts({ cwd: task.cwd });
+      const replied = this.#context.store.update(task.id, (record) => {
+        record.job.messages.push(text);
+        if (!hasEnded(record.task)) return;
+        this.#requireFree(record);
+        this.#reopen(record, accounts);
+      });
+      await this.resume();
+      return this.#carryOn(replied, accounts);
+    });
+  }
+
+  retry(id: string): Promise<Task> {
+    return this.#review(id, "retry", async (record, repository) => {
+      const { task } = record;
+      if (task.state === "applied") {
+        throw new StitchworkError(
+          "INVALID_ARGUMENT",
+          `The task ${task.id} is applied. Undo that first, or reply to it.`,
+        );
+      }
+      const accounts = await this.#context.gateway.accounts({ cwd: task.cwd });
+      // One that only lacked the right account goes on from where it is.
+      if (hasEnded(task)) await this.#removeWorktree(repository, task.id);
+      const move = hasEnded(task) ? await rebase(this.#context, repository, record) : undefined;
+      const retried = this.#context.store.update(task.id, (own) => {
+        move?.(own);
+        this.#reopen(own, accounts);
+      });
+      return this.#carryOn(retried, accounts);
+    });
+  }
+
+  cancel(id: string): Promise<Task> {
+    return this.#call(async () => {
+      const { store, owner } = this.#context;
+      const { task } = await this.#findForUser(id, "cancel");
+      for (;;) {
+        const record = store.update(task.id, (own) => {
+          if (hasEnded(own.task)) return;
+          own.job.isCancelled = true;
+          if (!store.liveness()(own)) own.owner = owner;
+        });
+        if (hasEnded(record.task)) return record.task;
+        this.#scheduler.wake();
+        await sleep(POLL_MS / 2, undefined, { signal: this.#closing.signal });
+      }
+    });
+  }
+
+  async drop(id: string): Promise<{ id: string; keptAt?: string }> {
+    const { store } = this.#context;
+    const { task } = await this.#findForUser(id, "drop");
+    const next = store
+      .open()
+      .find((row) => row.task.after === task.id && !store.record(row.task.id).job.ancestors);
+    if (next) {
+      throw new StitchworkError(
+        "TASK_BUSY",
+        `The task ${next.task.id} is to start from ${task.id}. Drop that one first.`,
+      );
+    }
+    await this.cancel(task.id);
+    return this.#review(task.id, "drop", async (record, repository) => {
+      await this.#removeWorktree(repository, task.id);
+      const keptAt = await retireBranch(repository, record.task, store.folder);
+      store.transaction(() => {
+        store.delete(task.id);
+        rankRivals(store, task);
+      });
+      return { id: task.id, keptAt };
+    });
+  }
+
+  async resume(): Promise<void> {
+    const orphans = this.#reader.orphans();
+    if (orphans.length > 0) {
+      await this.#call(() => resumeTasks(this.#context, this.#scheduler, orphans));
+    }
+  }
+
+  async idle(): Promise<void> {
+    do {
+      await Promise.allSettled(this.#calls);
+      await this.#scheduler.idle();
+    } while (this.#calls.size > 0);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#stopListening();
+    await this.#scheduler.close();
+    await this.idle();
+    this.#leave?.();
+    this.#leave = undefined;
+    this.#context.store.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #call<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.#closing.signal.aborted) {
+      throw new StitchworkError("GATEWAY_CLOSED", "The task queue is closed. Create a new one.");
+    }
+    this.#leave ??= this.#context.store.enter(this.#context.owner);
+    const call = work();
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  async #findForUser(id: string, verb: string): Promise<TaskRow> {
+    const row = this.#reader.find(id);
+    const { byAgent } = await this.#context.gateway.validate({
+      cwd: existsSync(row.task.cwd) ? row.task.cwd : undefined,
+      permissions: "deny-all",
+    });
+    if (byAgent) {
+      throw new StitchworkError("UNAUTHORIZED", `An agent cannot ${verb} a task. Ask the user to.`);
+    }
+    this.#roots.add(row.root);
+    return row;
+  }
+
+  /** Keeps a task that nobody works on for this call alone. */
+  #review<Result>(
+    id: string,
+    verb: string,
+    work: (record: TaskRecord, repository: Repository) => Promise<Result>,
+  ): Promise<Result> {
+    return this.#call(async () => {
+      const { gateway, store } = this.#context;
+      const { root, task } = await this.#findForUser(id, verb);
+      const repository = await Repository.open(root, gateway.environment());
+      // The scheduler passes over what has not got this queue's own id.
+      const reviewer = randomUUID();
+      const leave = store.enter(reviewer);
+      try {
+        const record = store.update(task.id, (own) => {
+          this.#requireFree(own);
+          own.owner = reviewer;
+        });
+        return await work(record, repository);
+      } finally {
+        leave();
+        store.transaction(
+          () =>
+            store.row(task.id)?.owner === reviewer &&
+            store.update(task.id, (own) => (own.owner = undefined)),
+        );
+      }
+    });
+  }
+
+  #requireFree(record: TaskRecord): void {
+    if (!this.#context.store.liveness()(record)) return;
+    const { id, state } = record.task;
+    const message = hasEnded(record.task)
+      ? `Another command is busy with the task ${id}. Try again.`
+      : `The task ${id} is ${state}. Wait for it, or cancel it.`;
+    throw new StitchworkError("TASK_BUSY", message, { retryable: true });
+  }
+
+  /** Whoever starts a task again has chosen the accounts that are here. */
+  #reopen(record: TaskRecord, accounts: AgentAccount[]): void {
+    const { owner, options } = this.#context;
+    Object.assign(record, { owner, slot: undefined });
+    Object.assign(record.task, {
+      state: "queued",
+      reason: undefined,
+      endedAt: undefined,
+      verified: false,
+      warnings: [],
+    });
+    Object.assign(record.job, {
+      accounts,
+      strangers: undefined,
+      check: undefined,
+      config: options.config,
+    });
+  }
+
+  /** Also starts those again that failed only because this one did. */
+  #carryOn({ root, task }: TaskRecord, accounts: AgentAccount[]): Task {
+    const { store } = this.#context;
+    store.transaction(() => {
+      rankRivals(store, task);
+      for (const row of store.ofRepository(root)) {
+        const isStranded =
+          row.task.after === task.id &&
+          row.task.state === "failed" &&
+          !row.owner &&
+          !store.record(row.task.id).job.ancestors;
+        if (isStranded) {
+          this.#carryOn(
+            store.update(row.task.id, (own) => this.#reopen(own, accounts)),
+            accounts,
+          );
+        }
+      }
+    });
+    this.#scheduler.wake();
+    return store.record(task.id).task;
+  }
+
+  async #removeWorktree(repository: Repository, id: string): Promise<void> {
+    const worktree = worktreeOf(this.#context, repository, id);
+    if (worktree.isLent) {
+      const message = `${worktree.path} holds work that is on no branch. Take what you need, then delete that folder.`;
+      throw new StitchworkError("TASK_BUSY", message);
+    }
+    await worktree.remove();
+  }
+}

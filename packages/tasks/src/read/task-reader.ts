@@ -1,0 +1,141 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import type { ChangeReport, WaitOptions } from "@stitchwork/core";
+import { type Environment, StitchworkError, stitchworkHome } from "@stitchwork/core/base";
+
+import { Repository } from "../git/repository.ts";
+import type { ConfigPlace, TaskRow } from "./record.ts";
+import { taskNotFound, TaskStore } from "./store.ts";
+import { hasEnded, type Task, type TaskDetails, type TaskDiff } from "./task.ts";
+
+export const POLL_MS = 100;
+
+const INTERRUPTED = "It was interrupted, and goes on when its queue is opened again.";
+
+/** Which tasks a reader sees. */
+export interface ReaderOptions {
+  readonly env: Environment;
+  /** Default: `tasks` in Stitchwork's home. */
+  readonly folder?: string;
+  /** The repositories whose tasks it lists. */
+  readonly roots: ReadonlySet<string>;
+  readonly allows?: (row: TaskRow) => boolean;
+  /** Has the tasks that nobody works on taken up again. */
+  readonly resume?: (reader: TaskReader) => Promise<void>;
+}
+
+/** Looks at tasks, and starts none. It loads neither the engine nor a library. */
+export class TaskReader {
+  readonly store: TaskStore;
+  readonly #options: ReaderOptions;
+
+  constructor(options: ReaderOptions) {
+    this.store = new TaskStore(options.folder ?? join(stitchworkHome(options.env), "tasks"));
+    this.#options = options;
+  }
+
+  list(): Task[] {
+    const rows = [...this.#options.roots].flatMap((root) => this.store.ofRepository(root));
+    return this.#shown(rows.filter((row) => this.#allows(row)));
+  }
+
+  /** The task whose id starts like this. */
+  find(given: string): TaskRow {
+    const prefix = given.trim().toLowerCase();
+    const found = prefix ? this.store.startingWith(prefix).filter((row) => this.#allows(row)) : [];
+    if (!found[0]) throw taskNotFound(given);
+    if (found.length === 1) return found[0];
+    throw new StitchworkError(
+      "INVALID_ARGUMENT",
+      `"${given}" fits ${found.length} tasks. Give more of the id.`,
+    );
+  }
+
+  show(id: string): TaskDetails {
+    const record = this.store.record(this.find(id).task.id);
+    const { messages, output, check, baseCheck } = record.job;
+    const [task = record.task] = this.#shown([record]);
+    return { ...task, messages, output, check, baseCheck };
+  }
+
+  async diff(id: string): Promise<TaskDiff> {
+    const { root, task } = this.find(id);
+    const repository = await Repository.open(root, this.#options.env);
+    const tip = (await repository.tipOf(task.branch)) ?? task.commit;
+    const bytes = await repository.bytes(["diff-tree", "-p", "--binary", "-M", task.base, tip]);
+    return { patch: bytes.toString(), bytes };
+  }
+
+  /** The unfinished tasks of its repositories that nobody works on. */
+  orphans(): TaskRow[] {
+    const isAlive = this.store.liveness();
+    return this.store
+      .open()
+      .filter((row) => this.#options.roots.has(row.root) && this.#allows(row) && !isAlive(row));
+  }
+
+  /** The configs that those were added under. */
+  orphanedConfigs(): ConfigPlace[] {
+    const places = this.orphans().map(
+      ({ root, task }) => this.store.record(task.id).job.config ?? { cwd: root },
+    );
+    return [...new Map(places.map((place) => [JSON.stringify(place), place])).values()];
+  }
+
+  async wait(
+    ids: readonly string[] = [],
+    { timeoutMs = Infinity, signal }: WaitOptions = {},
+  ): Promise<Task[]> {
+    const deadline = performance.now() + timeoutMs;
+    const wanted =
+      ids.length > 0 ? ids.map((id) => this.find(id).task.id) : this.list().map(({ id }) => id);
+    for (let hasResumed = false; ;) {
+      const isAlive = this.store.liveness();
+      const unfinished = this.store
+        .open()
+        .filter(({ task }) => !hasEnded(task) && wanted.includes(task.id));
+      const isOrphaned = unfinished.some(
+        (row) => !isAlive(row) && (!hasResumed || row.owner !== undefined),
+      );
+      if (isOrphaned) await this.#options.resume?.(this);
+      hasResumed = true;
+
+      // What nobody works on even now would never end.
+      const isStillAlive = this.store.liveness();
+      const isUnderWay = unfinished.some(({ task }) =>
+        isStillAlive(this.store.row(task.id) ?? { root: "", task }),
+      );
+      if (!isUnderWay || performance.now() >= deadline) {
+        return this.#shown(wanted.flatMap((id) => this.store.row(id) ?? []));
+      }
+      await sleep(Math.min(POLL_MS, deadline - performance.now()), undefined, { signal });
+    }
+  }
+
+  /** An applied task whose change was undone is done again, and the other way round. */
+  noteUndo({ id, undoes = "" }: Pick<ChangeReport, "id" | "undoes">): void {
+    for (const row of this.store.withChange(undoes)) {
+      this.store.update(row.task.id, ({ task, job }) => {
+        if (job.undoable?.id !== undoes) return;
+        [job.landed, job.undoable] = [job.undoable.landed, { id, landed: job.landed }];
+        if (task.state === "applied" || task.state === "done") {
+          task.state = job.landed === task.commit ? "applied" : "done";
+        }
+      });
+    }
+  }
+
+  #allows(row: TaskRow): boolean {
+    return this.#options.allows?.(row) ?? true;
+  }
+
+  #shown(rows: readonly TaskRow[]): Task[] {
+    const isAlive = this.store.liveness();
+    return rows.map((row) =>
+      row.task.state === "running" && !isAlive(row)
+        ? { ...row.task, state: "queued", reason: INTERRUPTED }
+        : row.task,
+    );
+  }
+}

@@ -1,0 +1,204 @@
+// Turns a request into stored tasks, or into the error that says what is wrong with it.
+import { randomBytes } from "node:crypto";
+
+import type { AgentAccount, Gateway } from "@stitchwork/core";
+import { isInside, projectFolders, StitchworkError } from "@stitchwork/core/base";
+import { parseInput, PERMISSION_MODES } from "@stitchwork/core/schemas";
+
+import type { TaskRequest } from "../api.ts";
+import { branchName, privateRef } from "../git/branches.ts";
+import { refOf, Repository } from "../git/repository.ts";
+import { readCheckout } from "../git/trees.ts";
+import type { TaskRecord, TaskRow, TaskSettings } from "../read/record.ts";
+import { MAX_TASKS_AT_ONCE } from "../read/task.ts";
+import { taskRequestSchema } from "../schemas/index.ts";
+import type { QueueContext } from "./context.ts";
+import { titleOf } from "./title.ts";
+
+export async function addTasks(
+  context: QueueContext,
+  request: TaskRequest,
+  parent: TaskRow | undefined,
+): Promise<TaskRecord[]> {
+  const { gateway, store, options, owner } = context;
+  const {
+    prompt,
+    attachments,
+    skill,
+    after: _after,
+    bestOf = 1,
+    verify: ownVerify,
+    setup: ownSetup,
+    ...asked
+  } = parseInput(taskRequestSchema, request);
+  const prompts = [prompt].flat();
+  const verify = (ownVerify === undefined ? options.verify : ownVerify) ?? undefined;
+  const setup = (ownSetup === undefined ? options.setup : ownSetup) ?? undefined;
+  if (prompts.length * bestOf > MAX_TASKS_AT_ONCE) {
+    throw invalid(`That would be over ${MAX_TASKS_AT_ONCE} tasks. Add fewer at a time.`);
+  }
+  if (bestOf > 1 && (asked.agent ?? "auto") !== "auto") {
+    throw invalid(
+      "Best of several needs several agents. Name none, and steer with prefer or exclude.",
+    );
+  }
+
+  const {
+    ceiling,
+    byAgent,
+    settings: { cwd },
+  } = await gateway.validate({ cwd: asked.cwd ?? parent?.task.cwd, permissions: "deny-all" });
+  const [root = cwd] = projectFolders(cwd);
+  const repository = await Repository.open(root, gateway.environment());
+  const usual = options.permissions ?? "approve-sandboxed";
+  const permissions =
+    asked.permissions ?? PERMISSION_MODES.find((mode) => mode === usual || mode === ceiling);
+  const wanted = {
+    retries: options.retries,
+    ...asked,
+    cwd,
+    permissions,
+    ...(bestOf > 1 && { agent: "auto" }),
+  };
+  const [settings, accounts, checkout] = await Promise.all([
+    settle(gateway, wanted, { skill, attachments, commands: byAgent ? [verify, setup] : [] }),
+    gateway.accounts({ cwd }),
+    readCheckout(repository),
+  ]);
+  checkPlaces(root, store.folder, settings, parent);
+  checkAgents(settings, accounts);
+  const variants =
+    bestOf > 1 ? await oneForEachAgent(gateway, settings, accounts, bestOf) : [settings];
+
+  // A branch called `stitchwork` leaves no room for any below it.
+  const mayBranch = !checkout.isDirty && !(await repository.tipOf("stitchwork"));
+  const { commit } = checkout;
+  const records = prompts.flatMap((text) => {
+    const ids = variants.map(() => randomBytes(4).toString("hex"));
+    const title = titleOf(asked.name ?? text);
+    return ids.map((id, index): TaskRecord => ({
+      root,
+      owner,
+      task: {
+        id,
+        state: "queued",
+        title,
+        branch: mayBranch ? branchName(id, title) : privateRef(id),
+        base: commit,
+        commit,
+        cwd,
+        createdAt: Date.now(),
+        verify,
+        verified: false,
+        changes: [],
+        changedLines: 0,
+        changedTests: [],
+        tokens: 0,
+        warnings: [],
+        after: parent?.task.id,
+        bestOf: bestOf > 1 ? { ids } : undefined,
+      },
+      job: {
+        settings: variants[index] as TaskSettings,
+        skill,
+        setup,
+        copy: options.copy ?? [],
+        byAgent,
+        config: options.config,
+        accounts,
+        messages: [text],
+        sentCount: 0,
+        origin: commit,
+        forkPoint: commit,
+      },
+    }));
+  });
+  await repository.updateRefs(records.map(({ task }) => `create ${refOf(task.branch)} ${commit}`));
+  store.transaction(() => records.forEach((record) => store.insert(record, attachments)));
+  return records;
+}
+
+/** Fixes what the config has to say now, since the task may go on under another. */
+async function settle(
+  gateway: Gateway,
+  wanted: TaskSettings,
+  {
+    skill,
+    attachments,
+    commands,
+  }: Pick<TaskRequest, "skill" | "attachments"> & { commands: (string | undefined)[] },
+): Promise<TaskSettings> {
+  const task = skill ? { skill } : { prompt: "Do the task." };
+  const { settings } = await gateway.validate({ ...wanted, ...task, attachments });
+  const { agent, prefer, exclude, model, addDirs, cwd, permissions, deny } = settings;
+  for (const command of commands) {
+    if (command) await gateway.exec({ command, cwd, permissions, deny, dryRun: true });
+  }
+  return { ...wanted, agent, prefer, exclude, model, addDirs };
+}
+
+function checkPlaces(
+  root: string,
+  tasksFolder: string,
+  { addDirs = [] }: TaskSettings,
+  parent: TaskRow | undefined,
+): void {
+  if (parent && parent.root !== root) {
+    throw invalid(`The task ${parent.task.id} belongs to ${parent.root}. Add this one there.`);
+  }
+  if (isInside(root, tasksFolder)) {
+    throw invalid(
+      `Worktrees are kept in ${tasksFolder}, which lies inside this repository. Set STITCHWORK_HOME to a folder outside it.`,
+    );
+  }
+  const overlapping = addDirs.find((folder) =>
+    [root, tasksFolder].some((own) => isInside(own, folder) || isInside(folder, own)),
+  );
+  if (overlapping) {
+    throw invalid(
+      `A task has its own copy of the repository, and must not work in ${overlapping}. Leave that folder out.`,
+    );
+  }
+}
+
+function checkAgents({ agent }: TaskSettings, accounts: readonly AgentAccount[]): void {
+  if (accounts.some((each) => agent === "auto" || each.agent === agent)) return;
+  const problem =
+    agent === "auto"
+      ? "No agent is installed and enabled"
+      : `${agent} is not installed, or is disabled`;
+  throw new StitchworkError("AGENT_UNAVAILABLE", `${problem}, so the task could never start.`);
+}
+
+/** Each is held to its agent by leaving out the others. Naming it would pass over its reserve, and consent to its bills. */
+async function oneForEachAgent(
+  gateway: Gateway,
+  settings: TaskSettings,
+  accounts: readonly AgentAccount[],
+  count: number,
+): Promise<TaskSettings[]> {
+  const vendors = [...new Set(accounts.map(({ vendor }) => vendor))];
+  const vendorOf = (id: string): string | undefined =>
+    accounts.find(({ agent }) => agent === id)?.vendor;
+  const { verdicts } = await gateway.explain(settings);
+  const variants: TaskSettings[] = [];
+  for (const vendor of new Set(verdicts.flatMap(({ agent }) => vendorOf(agent) ?? []))) {
+    const variant = {
+      ...settings,
+      exclude: [...(settings.exclude ?? []), ...vendors.filter((other) => other !== vendor)],
+    };
+    const { agent, refusal } = await gateway.explain(variant);
+    if (agent ?? refusal?.resetsAt) variants.push(variant);
+    if (variants.length === count) return variants;
+  }
+  const reasons = verdicts
+    .filter(({ eligible }) => !eligible)
+    .map(({ agent, reason }) => `${agent}: ${reason}`);
+  throw invalid(
+    `Best of ${count} needs ${count} agents, and only ${variants.length} can take this task. ${reasons.join("; ")}`.trim(),
+  );
+}
+
+function invalid(message: string): StitchworkError {
+  return new StitchworkError("INVALID_ARGUMENT", message);
+}

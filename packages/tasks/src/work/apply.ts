@@ -1,0 +1,165 @@
+// Brings a task's change into the user's checkout, beside whatever is there.
+import { join } from "node:path";
+
+import type { ChangeReport } from "@stitchwork/core";
+import { nameSome, StitchworkError } from "@stitchwork/core/base";
+
+import type { Applied } from "../api.ts";
+import type { Repository } from "../git/repository.ts";
+import {
+  changesBetween,
+  type Checkout,
+  differingFiles,
+  merge,
+  readCheckout,
+  withScratch,
+} from "../git/trees.ts";
+import { inTurn } from "../git/turns.ts";
+import type { TaskRecord } from "../read/record.ts";
+import type { QueueContext } from "./context.ts";
+import { mergeBaseOf } from "./lineage.ts";
+import { describeFault, Workplace, worktreeOf } from "./workplace.ts";
+
+/** Each time that the checkout changes under a check, the check starts again. */
+const MOST_TRIES = 3;
+const MOST_NAMED = 20;
+
+export async function applyTask(
+  context: QueueContext,
+  repository: Repository,
+  record: TaskRecord,
+  signal?: AbortSignal,
+): Promise<Applied> {
+  const { store } = context;
+  const { task } = record;
+  const tip = (await repository.tipOf(task.branch)) ?? task.commit;
+  const [theirs, verifiedTree] = await Promise.all([
+    repository.treeOf(tip),
+    repository.treeOf(task.commit),
+  ]);
+
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const checkout = await readCheckout(repository);
+    const { tree, conflicts } = await merge(repository, {
+      base: mergeBaseOf(store, record),
+      ours: checkout.tree,
+      theirs,
+    });
+    if (conflicts.length > 0) {
+      const message = `Nothing was changed, because the task conflicts with later changes to ${nameSome(conflicts, MOST_NAMED)}. Retry it, and an agent resolves that.`;
+      throw new StitchworkError("APPLY_CONFLICT", message, { details: { paths: conflicts } });
+    }
+    if (tree === checkout.tree) {
+      return { task: markApplied(context, record, tip), changes: [], wasRechecked: false };
+    }
+
+    const wasRechecked = task.verify !== undefined && tree !== verifiedTree;
+    if (wasRechecked) await checkMerge(context, repository, record, { checkout, tree, signal });
+    signal?.throwIfAborted();
+    const report = await inTurn(repository, store.folder, () =>
+      write(context, repository, task.id, checkout.tree, tree),
+    );
+    if (report) {
+      return {
+        task: markApplied(context, record, tip, report.id),
+        changes: report.changes,
+        undoId: report.id,
+        wasRechecked,
+      };
+    }
+  }
+  const message =
+    "Nothing was changed, because the checkout kept changing while the task was checked against it. Try again.";
+  throw new StitchworkError("APPLY_CONFLICT", message, { retryable: true });
+}
+
+async function checkMerge(
+  context: QueueContext,
+  repository: Repository,
+  record: TaskRecord,
+  { checkout, tree, signal }: { checkout: Checkout; tree: string; signal: AbortSignal | undefined },
+): Promise<void> {
+  const { id, title, verify = "" } = record.task;
+  const onCheckout = {
+    ...record,
+    task: { ...record.task, base: checkout.commit },
+    job: { ...record.job, origin: checkout.commit },
+  };
+  const worktree = worktreeOf(context, repository, id, "merge");
+  try {
+    await worktree.remove();
+    const place = new Workplace(context, onCheckout, worktree, signal);
+    await place.show(await repository.commit(tree, checkout.commit, title));
+    const result = await place.check(verify);
+    if (!result.fault) return;
+    const message = `Nothing was changed, because the task fails its check on the files as they are now. Retry it, and an agent mends that.\n${describeFault(verify, result)}`;
+    throw new StitchworkError("APPLY_CHECK_FAILED", message, {
+      details: { output: result.output },
+    });
+  } finally {
+    await worktree.remove();
+  }
+}
+
+/** Takes the checkout from one tree to the other. Undefined if it no longer holds the first. */
+async function write(
+  { gateway }: QueueContext,
+  repository: Repository,
+  id: string,
+  from: string,
+  to: string,
+): Promise<ChangeReport | undefined> {
+  const changes = await changesBetween(repository, from, to);
+  const paths = changes.map(({ path }) => path);
+  return withScratch(async (scratch) => {
+    const [index, files] = [join(scratch, "index"), join(scratch, "files")];
+    const input = changes.flatMap(({ path, kind }) => (kind === "deleted" ? [] : path)).join("\0");
+    await repository.bytes(["read-tree", to], { index });
+    // Git writes them as it would for a checkout, with the project's line endings and filters.
+    await repository.bytes(["checkout-index", `--prefix=${files}/`, "-z", "--stdin"], {
+      index,
+      input,
+    });
+
+    if ((await readCheckout(repository)).tree !== from) return undefined;
+    const hidden = await differingFiles(repository, from, paths);
+    if (hidden.length > 0) {
+      const message = `Nothing was changed, because it would overwrite ${nameSome(hidden, MOST_NAMED)}, which git is told to ignore. Move that away first.`;
+      throw new StitchworkError("APPLY_CONFLICT", message, { details: { paths: hidden } });
+    }
+    // Filed under the task's id, so that `undo` takes that too.
+    return gateway.history.copyFiles({
+      from: files,
+      to: repository.root,
+      paths,
+      sessionId: `${id}-applied`,
+    });
+  });
+}
+
+/** The tasks that it was built on have come along. */
+function markApplied(
+  { store }: QueueContext,
+  { task, job }: TaskRecord,
+  tip: string,
+  undoId?: string,
+): TaskRecord["task"] {
+  const along = job.ancestors?.filter(({ id, commit }) => {
+    const ancestor = store.row(id)?.task;
+    return ancestor?.state === "done" && ancestor.commit === commit;
+  });
+  return store.transaction(() => {
+    for (const { id, commit } of [...(along ?? []), { id: task.id, commit: tip }]) {
+      store.update(id, (record) => {
+        if (undoId) record.job.undoable = { id: undoId, landed: record.job.landed };
+        record.job.landed = commit;
+        Object.assign(record.task, {
+          state: "applied",
+          commit,
+          verified: record.task.verified && commit === record.task.commit,
+        });
+      });
+    }
+    return store.record(task.id).task;
+  });
+}
