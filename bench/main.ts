@@ -12,6 +12,7 @@ const GROUPS = [
   "commands",
   "takeover",
   "routing",
+  "tasks",
   "matrix",
   "ledger",
   "snapshots",

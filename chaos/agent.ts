@@ -1,11 +1,12 @@
 // A stand-in ACP agent that misbehaves as its task says, and keeps its own log of what it did.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { type AgentNote, answerTo, OUTPUT_TOKENS, taskIn } from "./task.ts";
+import { type AgentNote, answerTo, fileFor, OUTPUT_TOKENS, taskIn } from "./task.ts";
 
 const GARBAGE = Buffer.from('\x1b[31mnot json\n{"half":\nnull\n[]\n\xff\xfe\0\n', "latin1");
 const RATE_LIMIT = { code: -32603, message: "429 Too Many Requests: rate limit reached" };
@@ -15,8 +16,15 @@ const [agent = "", logPath = ""] = process.argv.slice(2);
 interface Request {
   readonly id?: number;
   readonly method: string;
-  readonly params: { readonly sessionId: string; readonly prompt: { text: string }[] };
+  readonly params: {
+    readonly sessionId: string;
+    readonly cwd: string;
+    readonly prompt: { text: string }[];
+  };
 }
+
+/** Each session's folder. */
+const folders = new Map<string, string>();
 
 function put(message: object): void {
   process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -40,7 +48,10 @@ async function work({ sessionId, prompt }: Request["params"]): Promise<object> {
   }
   note("began");
   say("Working. ");
-  if (twist === "slow") await sleep(300);
+  if (twist === "write") {
+    writeFileSync(join(folders.get(sessionId) ?? "/nowhere", fileFor(number)), `${number}\n`);
+  }
+  if (twist === "slow" || twist === "write") await sleep(300);
   if (twist === "large") say("x".repeat(200_000));
   if (twist === "child") spawn("/bin/sleep", ["600"], { stdio: "ignore", detached: true });
   if (twist === "garbage") {
@@ -55,7 +66,11 @@ async function work({ sessionId, prompt }: Request["params"]): Promise<object> {
 
 async function reply({ method, params }: Request): Promise<object> {
   if (method === "session/prompt") return work(params);
-  if (method !== "initialize") return { result: { sessionId: params.sessionId ?? randomUUID() } };
+  if (method !== "initialize") {
+    const sessionId = params.sessionId ?? randomUUID();
+    if (params.cwd) folders.set(sessionId, params.cwd);
+    return { result: { sessionId } };
+  }
   const agentCapabilities = { loadSession: true, mcpCapabilities: { http: true } };
   return { result: { protocolVersion: 1, agentCapabilities } };
 }

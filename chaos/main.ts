@@ -1,8 +1,9 @@
-// `npm run chaos -- [--seed N] [--turns N] [--clients N] [--seconds N]`. See docs/faults.md.
+// `npm run chaos -- [--seed N] [--turns N] [--tasks N] [--clients N] [--seconds N]`. See docs/faults.md.
 import { parseArgs } from "node:util";
 
 import * as z from "zod";
 
+import { BACKLOG_CHECKS, runBacklog } from "./backlog.ts";
 import { CHECKS, heapGrowth, judge } from "./checks.ts";
 import { runChaos } from "./run.ts";
 import { signsOf } from "./signs.ts";
@@ -14,6 +15,7 @@ const count = (least: number, most: number): z.ZodCoercedNumber =>
 const flagsSchema = z.object({
   seed: count(0, 2 ** 32).default(1),
   turns: count(100, 100_000).default(10_000),
+  tasks: count(20, 1000).default(200),
   clients: count(2, 16).default(4),
   seconds: count(10, 3000).default(900),
 });
@@ -39,9 +41,16 @@ printCounts("Faults", Object.fromEntries(struck.map(([name, all]) => [name, all.
 printCounts("What the clients saw", signsOf(evidence));
 printCounts("Bytes that the memory grew by", heapGrowth(evidence));
 
+const backlog = await runBacklog({ ...parsed.data, count: parsed.data.tasks });
+console.log(`\n${backlog.tasks.length} tasks went through ${backlog.hubKills} kills of the hub.`);
+
 const problems = judge(evidence);
+for (const [name, check] of Object.entries(BACKLOG_CHECKS)) {
+  const found = check(backlog);
+  if (found.length > 0) problems[name] = found;
+}
 console.log("\nChecks");
-for (const name of Object.keys(CHECKS)) {
+for (const name of Object.keys({ ...CHECKS, ...BACKLOG_CHECKS })) {
   const found = problems[name] ?? [];
   console.log(found.length > 0 ? `  FAIL  ${name} (${found.length})` : `  ok    ${name}`);
   for (const problem of found.slice(0, SHOWN_PROBLEMS)) console.log(`          ${problem}`);

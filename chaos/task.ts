@@ -5,7 +5,7 @@ export const PROMPT_MARK = "confidential-task";
 export const OUTPUT_TOKENS = 7;
 
 /** What an agent does with a task. */
-export type Twist = "plain" | "slow" | "large" | "garbage" | "limit" | "child";
+export type Twist = "plain" | "slow" | "large" | "garbage" | "limit" | "child" | "write";
 
 /** A task's number is also the count of input tokens that its agent reports. */
 export interface Task {
@@ -26,6 +26,11 @@ export interface AgentNote {
 
 export function promptFor({ number, twist }: Task): string {
   return `${PROMPT_MARK}-${number}-${twist}`;
+}
+
+/** The file that a task with the twist `write` makes. */
+export function fileFor(number: number): string {
+  return `task-${number}.txt`;
 }
 
 export function answerTo(number: number): string {

@@ -94,7 +94,7 @@ test("with no roots, --cwd bounds every cwd, links resolved; and the flags choos
 
   const args = ["--cwd", root, "--tools", "run", "--tool-prefix", "cs_agent_", "--wait", "0.05"];
   const narrow = await user.serve({ args });
-  expect((await narrow.listTools()).tools).toHaveLength(8);
+  expect((await narrow.listTools()).tools).toHaveLength(11);
   const { status, turnId } = await narrow.call("agent_run", { agent: "env", prompt: "hang" });
   expect(status).toBe("running");
   expect((await narrow.call("cs_agent_cancel", { turnId })).turn.state).toBe("cancelled");
@@ -118,7 +118,7 @@ test.each([false, true])(
     expect(await cwdOf(several, b)).toBe(b);
     const { result } = await reordered.call("subagent_list");
     expect(result.agents.slice(1)).toMatchObject([{ cwd: b }]);
-    expect((await empty.listTools()).tools).toHaveLength(20);
+    expect((await empty.listTools()).tools).toHaveLength(23);
     expect(await empty.code("agent_run", { prompt: "x" })).toBe("WORKSPACE_ROOT_INVALID");
     expect(await cwdOf(missing)).toBe("WORKSPACE_ROOT_INVALID");
   },

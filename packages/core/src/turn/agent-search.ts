@@ -150,14 +150,22 @@ export class AgentSearch {
     const throttled = route.agent === null ? undefined : candidates[0]?.quota.hold;
     const until =
       route.refusal?.resetsAt ?? (throttled && traitsOf(throttled.kind).passes && throttled.until);
-    if (!until) return false;
+    // The hold may have ended just after the last look.
+    if (!until) return this.#waitingUntil !== undefined && this.#readmit();
     if (until !== this.#waitingUntil) host.emit({ type: "waiting", until, reason });
     this.#waitingUntil = until;
     await host.standAside(Math.min(Math.max(until - Date.now(), 10), RECHECK_MS));
+    await this.#readmit();
+    return true;
+  }
+
+  /** Forgets the failures of the agents that are back, and says whether any is. */
+  async #readmit(): Promise<boolean> {
+    const before = this.#tried.length;
     const stillOut = (await this.#route([])).candidates.filter(
       ({ fault, quota: { hold } }) => fault ?? (hold && (hold.retestAt ?? Infinity) > Date.now()),
     );
     this.#tried = this.#tried.filter((agent) => stillOut.some(({ id }) => id === agent));
-    return true;
+    return this.#tried.length < before;
   }
 }
