@@ -1,12 +1,21 @@
 // A stand-in ACP agent that misbehaves as its task says, and keeps its own log of what it did.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { appendFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { type AgentNote, answerTo, fileFor, OUTPUT_TOKENS, taskIn } from "./task.ts";
+import {
+  type AgentNote,
+  answerTo,
+  fileFor,
+  OUTPUT_TOKENS,
+  PROMPT_MARK,
+  promptFor,
+  type Task,
+  taskIn,
+} from "./task.ts";
 
 const GARBAGE = Buffer.from('\x1b[31mnot json\n{"half":\nnull\n[]\n\xff\xfe\0\n', "latin1");
 const RATE_LIMIT = { code: -32603, message: "429 Too Many Requests: rate limit reached" };
@@ -30,9 +39,17 @@ function put(message: object): void {
   process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 }
 
+/** A task in a worktree is resumed with no more than "go on", so its conversation must outlast this process. */
+function recall(sessionId: string, text: string): Task {
+  const memory = `${logPath}.${sessionId}`;
+  const task = taskIn(text.includes(PROMPT_MARK) ? text : readFileSync(memory, "utf8"));
+  if (task.twist === "write") appendFileSync(memory, `${promptFor(task)}\n`);
+  return task;
+}
+
 async function work({ sessionId, prompt }: Request["params"]): Promise<object> {
   const text = prompt.map((block) => block.text).join("");
-  const { number, twist } = taskIn(text);
+  const { number, twist } = recall(sessionId, text);
   const note = (step: AgentNote["step"]): void => {
     const who = { agent, pid: process.pid, client: process.env.CHAOS_CLIENT };
     appendFileSync(logPath, `${JSON.stringify({ step, task: number, at: Date.now(), ...who })}\n`);

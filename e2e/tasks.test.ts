@@ -245,6 +245,21 @@ test("after a crash, a terminal with another login leaves a task waiting", async
   });
 });
 
+test("a task whose agent is killed goes on", async () => {
+  const { sandbox, space } = await inProject("claude");
+  const model = sandbox.model("claude");
+  model.script([shell("touch part.txt"), { type: "hang" }]);
+  await space.run(["task", "add", "Make a part"]);
+  await vi.waitFor(() => expect(model.requests).toHaveLength(2), PATIENCE);
+  model.script(DONE);
+  for (const pid of sandbox.pids((command) => command.includes("stream-json"))) {
+    process.kill(Number(pid), "SIGKILL");
+  }
+  expect(await space.json("task", "wait")).toMatchObject({
+    tasks: [{ state: "done", changes: [{ path: "part.txt" }] }],
+  });
+});
+
 test("with no sandbox, add refuses and says what to do", async () => {
   const { space, sh } = await inProject("codex");
   sh(`mkdir ../bin && ln -s "$(command -v git)" "$(command -v codex)" "$(command -v node)" ../bin`);

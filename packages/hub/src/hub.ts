@@ -12,11 +12,10 @@ import {
   type RunRequest,
   StitchworkError,
 } from "@stitchwork/core";
-import { DelegationEndpoint, type McpOptions } from "@stitchwork/mcp";
+import type { DelegationEndpoint, McpOptions } from "@stitchwork/mcp";
 
 import { isNested, parentVariable } from "./lineage.ts";
 import type { Hello, Link, Welcome } from "./link.ts";
-import { openMcpDoor } from "./mcp-door.ts";
 import { openRunDoor } from "./run-door.ts";
 import type { TaskCall } from "./task-calls.ts";
 import { TaskQueues } from "./task-queues.ts";
@@ -36,7 +35,8 @@ export class Hub {
   readonly #journal: Journal;
   readonly #folder: string;
   readonly #rootId: string;
-  readonly #endpoint = new DelegationEndpoint();
+  /** Made for the first MCP client, so that a hub for tasks starts without that library. */
+  #endpoint: DelegationEndpoint | undefined;
   /** Clients that name the same store share one ledger. */
   readonly #ledgers = new Map<string, Ledger>();
   /** By whether they keep a history. */
@@ -60,6 +60,8 @@ export class Hub {
 
   /** Opens the door that a client asks for, until its link closes. */
   async admit(hello: Hello, link: Link): Promise<void> {
+    const mcpDoor = hello.door === "mcp" ? await import("./mcp-door.ts") : undefined;
+    if (mcpDoor) this.#endpoint ??= new mcpDoor.DelegationEndpoint();
     const { gateway, mcp, notices, config } = hello.token
       ? this.#subagentView(hello.token, link)
       : this.#clientView(hello);
@@ -88,7 +90,7 @@ export class Hub {
       return openTasksDoor(tasks, link, hello.options as TaskCall);
     }
     if (hello.door === "run") return openRunDoor(gateway, link, hello.options as RunRequest);
-    openMcpDoor(gateway, link, { ...hello.options, ...mcp, tasks });
+    mcpDoor?.openMcpDoor(gateway, link, { ...hello.options, ...mcp, tasks });
   }
 
   /** Whether any client, present or gone, has tasks under way. */
@@ -101,7 +103,7 @@ export class Hub {
     await this.#queues.close();
     await Promise.all(this.#trees.values().map((tree) => tree.close()));
     this.#journal.close();
-    await this.#endpoint.close();
+    await this.#endpoint?.close();
     await Promise.all(this.#ledgers.values().map((ledger) => ledger.close()));
   }
 
@@ -109,7 +111,11 @@ export class Hub {
     const config = readConfig({ cwd, env, configFile, demo });
     const mcp = { root: { id: this.#rootId, cwd } };
     const delegation: CallerOptions["delegation"] = async ({ id, depth }) => {
-      const grant = await this.#endpoint.grant(gateway, { ...options, ...mcp, sessionId: id });
+      const grant = await (this.#endpoint as DelegationEndpoint).grant(gateway, {
+        ...options,
+        ...mcp,
+        sessionId: id,
+      });
       return { ...grant, env: parentVariable({ folder: this.#folder, token: grant.token }, depth) };
     };
     const asAgent = door === "mcp" ? { roots, callerIsAgent: true, delegation } : {};
@@ -136,7 +142,7 @@ export class Hub {
   }
 
   #subagentView(token: string, link: Link): View {
-    const grant = this.#endpoint.find(token);
+    const grant = this.#endpoint?.find(token);
     if (!grant) {
       const message = "The subagent that started this process has ended, and its rights with it.";
       throw new StitchworkError("UNAUTHORIZED", message);

@@ -10,6 +10,8 @@ import { createMcpServer, type McpOptions } from "@stitchwork/mcp";
 
 import type { Link } from "./link.ts";
 
+export { DelegationEndpoint } from "@stitchwork/mcp";
+
 /** Serves MCP over a link, until that closes. */
 export function openMcpDoor(gateway: Gateway, link: Link, options: McpOptions): void {
   const receive = (message: JSONRPCMessage): void => {

@@ -2,8 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 
-import { StitchworkError } from "@stitchwork/core/base";
-import { MAX_PROMPT_LENGTH } from "@stitchwork/core/schemas";
+import { MAX_PROMPT_LENGTH, StitchworkError } from "@stitchwork/core/base";
 
 import { stderr } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";

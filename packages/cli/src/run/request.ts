@@ -1,12 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 
-import {
-  type Effort,
-  type JsonSchema,
-  type PermissionMode,
-  type RunOptions,
-} from "@stitchwork/core";
+import type { Effort, JsonSchema, PermissionMode, RunOptions } from "@stitchwork/core";
 import { messageOf, readImage, resolvePath, StitchworkError } from "@stitchwork/core/base";
 
 import type { CommonFlags } from "../open-gateway.ts";

@@ -9,3 +9,4 @@ export { hasSharedWriters, isLocked, tryLock } from "./journal-lock.ts";
 export { loadSqlite, openDatabase } from "./sqlite.ts";
 export { imageTypeOf, readImage } from "./images.ts";
 export { unlessAborted } from "./time.ts";
+export { MAX_PROMPT_LENGTH } from "./limits.ts";

@@ -47,6 +47,8 @@ export interface Failure {
   model?: string;
   /** The HTTP status with which the vendor refused the model request, if nothing else explains it. */
   status?: number;
+  /** True when the agent's process died in the middle of its work. */
+  crashed?: boolean;
 }
 
 /** What follows from a kind of failure. */

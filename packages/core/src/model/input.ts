@@ -1,8 +1,6 @@
 import type { PermissionMode, PermissionPolicy } from "./permissions.ts";
 import type { McpServer } from "./settings.ts";
 
-/** The longest prompt, in characters. */
-export const MAX_PROMPT_LENGTH = 10_000_000;
 export const MAX_ATTACHMENTS = 32;
 /** All of a turn's attachments travel in one line of JSON. */
 export const MAX_ATTACHED_LENGTH = 100_000_000;

@@ -345,6 +345,9 @@ export class Attempt {
       const message = `${this.#plan.agent.id} ended its turn without an answer. Try again.`;
       failure = this.#retries.failure ?? { kind: "other", message };
     }
+    // An adapter that gives the exit code expected its process to end.
+    const hasDied = this.#open?.exit !== undefined && typeof outcome.exitCode !== "number";
+    if (failure?.kind === "other" && hasDied) failure = { ...failure, crashed: true };
     if (!failure) this.#host.conversation.confirm();
 
     const modelRan = work.begun || !failure || (traitsOf(failure.kind).isStop && this.#prompted);

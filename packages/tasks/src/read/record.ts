@@ -51,6 +51,8 @@ export interface Job {
   undoable?: { id: string; landed?: string };
   /** It is not given back to these agents before this time. */
   pause?: { agents: string[]; until: number };
+  /** How often an agent's process has died in this round of work. */
+  crashes?: number;
   isCancelled?: boolean;
   /** How it has ended, while its worktree is still being removed. */
   ending?: Ending;

@@ -1,7 +1,7 @@
 // Turns a request into stored tasks, or into the error that says what is wrong with it.
 import { randomBytes } from "node:crypto";
 
-import type { AgentAccount, Gateway } from "@stitchwork/core";
+import type { AgentAccount, AgentInfo, Gateway } from "@stitchwork/core";
 import { isInside, projectFolders, StitchworkError } from "@stitchwork/core/base";
 import { parseInput, PERMISSION_MODES } from "@stitchwork/core/schemas";
 
@@ -60,13 +60,14 @@ export async function addTasks(
     permissions,
     ...(bestOf > 1 && { agent: "auto" }),
   };
-  const [settings, accounts, checkout] = await Promise.all([
+  const [settings, accounts, agents, checkout] = await Promise.all([
     settle(gateway, wanted, { skill, attachments, commands: byAgent ? [verify, setup] : [] }),
     gateway.accounts({ cwd }),
+    gateway.agents(),
     readCheckout(repository),
   ]);
   checkPlaces(root, store.folder, settings, parent);
-  checkAgents(settings, accounts);
+  checkAgents(settings, agents);
   const variants =
     bestOf > 1 ? await oneForEachAgent(gateway, settings, accounts, bestOf) : [settings];
 
@@ -161,13 +162,16 @@ function checkPlaces(
   }
 }
 
-function checkAgents({ agent }: TaskSettings, accounts: readonly AgentAccount[]): void {
-  if (accounts.some((each) => agent === "auto" || each.agent === agent)) return;
+function checkAgents({ agent, permissions }: TaskSettings, agents: readonly AgentInfo[]): void {
+  const present = agents.filter(
+    ({ id, enabled, available }) => enabled && available && (agent === "auto" || id === agent),
+  );
+  if (present.some((each) => each.permissions.some((mode) => mode === permissions))) return;
   const problem =
-    agent === "auto"
-      ? "No agent is installed and enabled"
-      : `${agent} is not installed, or is disabled`;
-  throw new StitchworkError("AGENT_UNAVAILABLE", `${problem}, so the task could never start.`);
+    present.length > 0
+      ? `${present.map(({ id }) => id).join(", ")} cannot enforce ${permissions}. Choose another agent or other permissions.`
+      : `${agent === "auto" ? "no agent is" : `${agent} is not`} installed and enabled.`;
+  throw new StitchworkError("AGENT_UNAVAILABLE", `The task could never start: ${problem}`);
 }
 
 /** Each is held to its agent by leaving out the others. Naming it would pass over its reserve, and consent to its bills. */

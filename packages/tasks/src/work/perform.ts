@@ -98,7 +98,12 @@ function settle(record: TaskRecord, ending: Ending | Pause): void {
   if (ending.state === "waiting") return;
 
   const hasReply = job.sentCount < job.messages.length && !job.isCancelled;
-  Object.assign(job, { ending: undefined, isCancelled: undefined, parent: undefined });
+  Object.assign(job, {
+    ending: undefined,
+    isCancelled: undefined,
+    crashes: undefined,
+    parent: undefined,
+  });
   if (hasReply && ending.state === "done") {
     Object.assign(task, { state: "queued", verified: false });
     return;

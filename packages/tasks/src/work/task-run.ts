@@ -16,7 +16,11 @@ import { Workplace, worktreeOf } from "./workplace.ts";
 /** A wait that is longer gives up the task's place, so that tasks for other agents can run. */
 const LONGEST_WAIT_IN_PLACE_MS = 60_000;
 
-/** A task that cannot go on until a plan returns. */
+const MOST_CRASHES = 3;
+/** At a shutdown an agent may be ended a moment before its queue. */
+const CRASH_PAUSE_MS = 3000;
+
+/** A task that cannot go on just now. */
 export interface Pause {
   readonly state: "waiting";
   readonly reason: string;
@@ -45,6 +49,13 @@ export class TaskRun {
     const { result, pause } = await this.#runAgent(place);
     this.#note(result);
     if (pause) return pause;
+    if (result.failure?.crashed && result.agent) {
+      const { crashes = 0 } = this.#update(({ job }) => (job.crashes = (job.crashes ?? 0) + 1)).job;
+      const rest = { agents: [result.agent], until: Date.now() + CRASH_PAUSE_MS };
+      if (crashes < MOST_CRASHES) {
+        return { state: "waiting", reason: result.failure.message, pause: rest };
+      }
+    }
     if (result.failure) {
       const reason = result.failure.message.replace(" Follow up, or undo the changes.", "");
       return { state: result.failure.kind === "cancelled" ? "cancelled" : "failed", reason };

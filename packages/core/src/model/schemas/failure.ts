@@ -10,4 +10,5 @@ export const failureSchema = z.object({
   resetsAt: z.number().optional(),
   model: z.string().optional(),
   status: z.number().optional(),
+  crashed: z.boolean().optional(),
 });

@@ -1,5 +1,5 @@
 // The zod schemas of the public shapes, for a door that checks or describes them.
-export { MAX_PROMPT_LENGTH } from "../input.ts";
+export { MAX_PROMPT_LENGTH } from "../../base/limits.ts";
 export { PERMISSION_MODES } from "../permissions.ts";
 export * from "./agent-events.ts";
 export * from "./agent-info.ts";

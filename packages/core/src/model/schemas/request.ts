@@ -1,6 +1,7 @@
 import * as z from "zod";
 
-import { EFFORTS, MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS, MAX_PROMPT_LENGTH } from "../input.ts";
+import { MAX_PROMPT_LENGTH } from "../../base/limits.ts";
+import { EFFORTS, MAX_ATTACHED_LENGTH, MAX_ATTACHMENTS } from "../input.ts";
 import { parseRule } from "../rule.ts";
 import {
   attachmentSchema,
