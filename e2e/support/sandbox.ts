@@ -10,6 +10,10 @@ const LINGER_MS = 5000;
 
 export const CLI_FOLDER = join(import.meta.dirname, "..", "node_modules", ".bin");
 
+/** A folder of `e2e`, such as `oldest`, whose CLIs stand in for the pinned ones. */
+export const CLI_SET = process.env.E2E_CLIS;
+const STAND_INS = CLI_SET ? [join(import.meta.dirname, "..", CLI_SET, "node_modules", ".bin")] : [];
+
 export interface Sandbox {
   readonly home: string;
   /** The whole environment for a gateway or a command. */
@@ -38,7 +42,7 @@ export async function createSandbox(dialects: readonly Dialect[]): Promise<Sandb
   const env = {
     HOME: home,
     TMPDIR: mkdtempSync(join(root, "tmp-")),
-    PATH: [CLI_FOLDER, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
+    PATH: [...STAND_INS, CLI_FOLDER, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
     LANG: "C.UTF-8",
   };
   for (const model of models) Object.assign(env, model.env);
