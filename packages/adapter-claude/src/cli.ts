@@ -5,7 +5,7 @@ import { type Host, parseJsonObject, versionCheck } from "@stitchwork/core/adapt
 
 export const VERSION = versionCheck({
   name: "Claude Code",
-  minimum: "2.1.358",
+  minimum: "2.1.287",
   command: binaryName,
 });
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 
 import { type Host, versionCheck } from "@stitchwork/core/adapter";
 
-export const MINIMUM_VERSION = "0.177.0";
+export const MINIMUM_VERSION = "0.160.0";
 export const VERSION = versionCheck({
   name: "Codex",
   minimum: MINIMUM_VERSION,

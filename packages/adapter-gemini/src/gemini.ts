@@ -24,7 +24,7 @@ const TOOLS = /^(\w+_\w+|glob|replace|mcp_.+)$/i;
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
-const VERSION = versionCheck({ name: NAME, minimum: "0.72.0", command: () => "gemini", env: ENV });
+const VERSION = versionCheck({ name: NAME, minimum: "0.61.0", command: () => "gemini", env: ENV });
 
 /** The adapter for Gemini CLI. */
 export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
