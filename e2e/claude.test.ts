@@ -249,7 +249,6 @@ describe("billing", () => {
     ["the environment", env, {}],
     ["the settings", {}, { env }],
     ["a helper", {}, { apiKeyHelper: "echo sk-stray" }],
-    ["a bearer token", { ANTHROPIC_AUTH_TOKEN: "sk-stray" }, {}],
   ])("a key from %s is used only on request", async (_, env, settings) => {
     const { model, put, run, another } = await newUser();
     put(SETTINGS, settings);
@@ -260,6 +259,14 @@ describe("billing", () => {
     const agents = { claude: { billing: "api" } } as const;
     expect((await run({}, another({ env, agents }))).billing).toBe("api");
     expect(JSON.stringify(model.requests[1].headers)).toContain("sk-stray");
+  });
+
+  test("a local proxy gets its own token, and never the login", async () => {
+    const { model, run, another } = await newUser();
+    expect((await run({}, another({ env: { ANTHROPIC_AUTH_TOKEN: "sk-proxy" } }))).billing).toBe(
+      "api",
+    );
+    expect(model.requests[0].headers.authorization).toBe("Bearer sk-proxy");
   });
 
   test("a trusted project's key does not displace the login either", async () => {

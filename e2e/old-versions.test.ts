@@ -15,12 +15,12 @@ const serves = `
 const CANNOT_START = 'console.error("unknown option"); process.exit(2);';
 
 test.each([
-  ["codex", "cannot start", "0.177.0", CANNOT_START],
-  ["codex", "starts", "0.177.0", answers({ userAgent: "stitchwork/0.1.2 (Linux 6.1.0)" })],
-  ["claude", "cannot start", "2.1.358", CANNOT_START],
-  ["gemini", "cannot start", "0.72.0", CANNOT_START],
-  ["gemini", "starts", "0.72.0", answers({ protocolVersion: 1, agentInfo: { version: "0.1.2" } })],
-  ["gemini", "states no version", "0.72.0", answers({ protocolVersion: 1 })],
+  ["codex", "cannot start", "0.160.0", CANNOT_START],
+  ["codex", "starts", "0.160.0", answers({ userAgent: "stitchwork/0.1.2 (Linux 6.1.0)" })],
+  ["claude", "cannot start", "2.1.287", CANNOT_START],
+  ["gemini", "cannot start", "0.61.0", CANNOT_START],
+  ["gemini", "starts", "0.61.0", answers({ protocolVersion: 1, agentInfo: { version: "0.1.2" } })],
+  ["gemini", "states no version", "0.61.0", answers({ protocolVersion: 1 })],
   ["opencode", "cannot start", "1.19.0", CANNOT_START],
   ["opencode", "starts", "1.19.0", serves],
 ])("an old %s that %s is told to update to %s", async (agent, _, minimum, behaviour) => {

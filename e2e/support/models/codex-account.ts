@@ -8,6 +8,8 @@ export const CODEX_API_KEY = "sk-mock";
 
 /** `used` and `credits` are read for each request, so a test may change them. */
 export interface CodexOptions {
+  /** More fields for the usage report. */
+  report?: object;
   /** Default `subscription`. */
   login?: "subscription" | "api-key" | "none";
   /** `websocket` is Codex's built-in provider. The default, `sse`, is a custom one. */
@@ -80,7 +82,12 @@ function subscriptionLogin(): object {
 }
 
 /** The plan's windows, as response headers, as a WebSocket event and as the usage report. */
-export function planWindows({ used = 0.12, credits: hasCredits = false, login }: CodexOptions): {
+export function planWindows({
+  used = 0.12,
+  credits: hasCredits = false,
+  login,
+  report: more,
+}: CodexOptions): {
   headers: Headers;
   event: object;
   report: object;
@@ -111,6 +118,7 @@ export function planWindows({ used = 0.12, credits: hasCredits = false, login }:
       user_id: "user-mock",
       rate_limit: { allowed: used < 1, limit_reached: used >= 1, primary_window, secondary_window },
       credits,
+      ...more,
     },
   };
 }

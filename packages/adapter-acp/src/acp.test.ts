@@ -177,6 +177,20 @@ describe("a conversation", () => {
     expect(warnings.join()).toMatch(/"old" was left out.*"large" was not selected/);
   });
 
+  test.each([
+    ["1", "text,image,audio", []],
+    ["", "text,image", ["The agent takes no audio, so none was sent."]],
+  ])("sends audio as audio, if the agent takes it (%j)", async (ECHO_AUDIO, output, warnings) => {
+    const attachments = ["image/png", "audio/wav"].map((mediaType) => ({
+      mediaType,
+      data: "AAAA",
+    }));
+    expect(await setUp({ env: { ECHO_AUDIO } }).run("@blocks", { attachments })).toMatchObject({
+      output,
+      warnings,
+    });
+  });
+
   test("does not start where an untrusted project's config would be loaded", async () => {
     for (const trustProject of [false, true]) {
       const { run, cwd } = setUp({ projectConfig: ["hooks.json"] }, { trustProject });
@@ -214,9 +228,20 @@ describe("presets", () => {
 
   test("join auto only when enabled, and leave the built-in names alone", () => {
     const presets = acpPresets();
-    expect(new Set(presets.map(({ id }) => id)).size).toBe(17);
+    expect(new Set(presets.map(({ id }) => id)).size).toBe(18);
     expect(presets.every(({ optIn }) => optIn)).toBe(true);
     expect(presets.filter(({ id }) => /^(codex|claude|gemini|opencode)$/.test(id))).toEqual([]);
+  });
+
+  test("one that has never been run claims only approve-all, unless the user vouches for it", () => {
+    const modesOf = (options) =>
+      acpPresets(options).find(({ id }) => id === "antigravity").capabilities.permissions;
+    expect(modesOf()).toEqual(["approve-all"]);
+    expect(modesOf({ vouchedFor: ["antigravity"] })).toContain("deny-all");
+    const asking = acpPresets().filter(({ capabilities }) =>
+      capabilities.permissions.includes("deny-all"),
+    );
+    expect(asking.map(({ id }) => id)).toEqual(["cursor", "qwen", "copilot", "kilocode"]);
   });
 
   test("Cursor reads in its ask mode, and is refused a mode that it cannot keep", async () => {

@@ -34,6 +34,8 @@ export interface AcpOptions extends AcpAuth, Pick<Adapter, "id" | "name" | "help
    * them off, the agent does not start in an untrusted project that has one.
    */
   readonly projectConfig?: readonly string[];
+  /** False for an agent that ignores the MCP servers that it is given. */
+  readonly takesMcpServers?: boolean;
   /** The instruction files that the agent reads from a project, besides the usual ones. */
   readonly instructionFiles?: readonly string[];
   readonly habits?: AcpHabits;
@@ -50,6 +52,8 @@ export function acp(agent: AcpOptions): Adapter {
     name: agent.name,
     help: agent.help,
     optIn: agent.optIn,
+    // The protocol has no way to say that a request is being retried.
+    retriesSilently: true,
     projectConfig,
     credentialEnv: Object.values(agent.auth ?? {}),
     capabilities: {
@@ -57,7 +61,8 @@ export function acp(agent: AcpOptions): Adapter {
       model: true,
       effort: true,
       images: true,
-      mcpServers: true,
+      mcpServers: agent.takesMcpServers ?? true,
+      audio: true,
     },
 
     isInstalled: (host) => host.findBinary(command) !== undefined,
@@ -78,11 +83,13 @@ export function acp(agent: AcpOptions): Adapter {
     },
     async open(options, host) {
       if (!habits.launch) refuseUntrustedConfig(agent, options, host);
+      refuseUnheldRules(agent, options);
       const launch = (await habits.launch?.(options, host)) ?? {};
       try {
         const connection = await start(agent, { cwd: options.cwd, ...launch }, host);
-        const session = await openSession(connection, options, habits.mode?.(options));
-        return new AcpConversation(connection, session, habits, launch);
+        const opening = openSession(connection, options, habits.mode?.(options), host);
+        const session = await Promise.race([opening, connection.stuck]);
+        return new AcpConversation(connection, session, habits, launch, host);
       } catch (error) {
         throw agentError(failureOfError(error));
       }
@@ -119,7 +126,21 @@ export function findUntrustedConfig(
   return folders.flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
 }
 
-function refuseUntrustedConfig(agent: AcpOptions, options: ConversationOptions, host: Host): void {
+/** An agent that can be held to no other mode may never ask, and a rule would then go unheeded. */
+function refuseUnheldRules(
+  { id, permissions = ASKING_MODES }: AcpOptions,
+  { allowsAll }: ConversationOptions,
+): void {
+  if (allowsAll || permissions.some((mode) => mode !== "approve-all")) return;
+  const message = `${id} is not known to ask before it acts, so it cannot be held to the deny rules that apply here. Use another agent.`;
+  throw agentError({ kind: "unavailable", message });
+}
+
+export function refuseUntrustedConfig(
+  agent: Pick<AcpOptions, "id" | "name" | "projectConfig">,
+  options: ConversationOptions,
+  host: Host,
+): void {
   const file = findUntrustedConfig(agent.projectConfig ?? [], options, host);
   if (file === undefined) return;
   const message = `${agent.name ?? agent.id} would load ${file}, which can run commands, and this project is not trusted. Read the file, then run "stitchwork trust" (in the SDK, set trustProject).`;

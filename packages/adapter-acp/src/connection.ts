@@ -15,6 +15,8 @@ export interface Connection {
   readonly agent: InitializeResponse;
   /** The running turns, by session. What arrives for any other session, a replay say, is dropped. */
   readonly turns: Map<string, AcpTurn>;
+  /** Rejects if its log shows that it cannot finish starting. */
+  readonly stuck: Promise<never>;
 }
 
 export async function connect(process: AgentProcess, habits: AcpHabits): Promise<Connection> {
@@ -44,15 +46,22 @@ export async function connect(process: AgentProcess, habits: AcpHabits): Promise
     },
   });
 
-  const agent = await peer.request<InitializeResponse | null>("initialize", {
+  const stuck = new Promise<never>((_, reject) => {
+    process.on("diagnostic", (text) => {
+      const failure = habits.readStartupLog?.(text);
+      if (failure) reject(agentError(failure));
+    });
+  });
+  const greeting = peer.request<InitializeResponse | null>("initialize", {
     protocolVersion: PROTOCOL_VERSION,
     // With no file or terminal capability, the agent uses its own tools, and asks first.
     clientCapabilities: {},
   });
+  const agent = await Promise.race([greeting, stuck]);
   if (agent?.protocolVersion !== PROTOCOL_VERSION) {
     const message = `The agent does not speak version ${PROTOCOL_VERSION} of the Agent Client Protocol. Check its command and version.`;
     throw agentError({ kind: "unavailable", message });
   }
   habits.onHandshake?.(agent);
-  return { peer, agent, turns };
+  return { peer, agent, turns, stuck };
 }

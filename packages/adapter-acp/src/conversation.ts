@@ -1,5 +1,11 @@
 import type { ContentBlock, PromptResponse } from "@agentclientprotocol/sdk/unstable";
-import type { Conversation, Prompt, TurnContext, TurnOutcome } from "@stitchwork/core/adapter";
+import type {
+  Conversation,
+  Host,
+  Prompt,
+  TurnContext,
+  TurnOutcome,
+} from "@stitchwork/core/adapter";
 
 import type { Connection } from "./connection.ts";
 import { failureOfError, failureOfStop } from "./failures.ts";
@@ -18,9 +24,19 @@ export class AcpConversation implements Conversation {
   readonly #connection: Connection;
   readonly #session: Session;
   readonly #habits: AcpHabits;
+  readonly #host: Host;
   #instructions: string | undefined;
+  /** The last count of an agent that counts the whole session. */
+  #counted: PromptResponse["usage"];
 
-  constructor(connection: Connection, session: Session, habits: AcpHabits, launch: Launch) {
+  constructor(
+    connection: Connection,
+    session: Session,
+    habits: AcpHabits,
+    launch: Launch,
+    host: Host,
+  ) {
+    this.#host = host;
     this.id = session.id;
     this.resumable = canResume(connection);
     this.#connection = connection;
@@ -43,16 +59,34 @@ export class AcpConversation implements Conversation {
     try {
       const params = { sessionId, prompt: this.#blocksOf(prompt, context) };
       const response = await peer.request<PromptResponse>("session/prompt", params);
-      turn.onResponse(response);
+      const stated = turn.onResponse({ ...response, usage: this.#usageOfTurn(response.usage) });
+      turn.release();
+      const failure =
+        stated ??
+        failureOfStop(response.stopReason, turn.isInAnswer) ??
+        (turn.isInAnswer ? undefined : this.#habits.explainSilence?.(sessionId, this.#host));
       // An agent may drop a prompt that failed from its history, and the instructions with it.
-      if (response.stopReason === "end_turn") this.#instructions = undefined;
-      return { failure: failureOfStop(response.stopReason, turn.isInAnswer) };
+      if (!failure) this.#instructions = undefined;
+      return { failure };
     } catch (error) {
+      turn.release();
       return { failure: failureOfError(error) };
     } finally {
       context.signal.removeEventListener("abort", cancel);
       turns.delete(sessionId);
     }
+  }
+
+  #usageOfTurn(usage: PromptResponse["usage"]): PromptResponse["usage"] {
+    if (!usage || !this.#habits.countsWholeSession) return usage;
+    const before: Record<string, unknown> = { ...this.#counted };
+    this.#counted = usage;
+    const counts = Object.entries(usage).flatMap(([name, count]) =>
+      typeof count === "number"
+        ? [[name, Math.max(0, count - Number(before[name] ?? 0))] as const]
+        : [],
+    );
+    return { ...usage, ...Object.fromEntries(counts) };
   }
 
   #blocksOf({ text, attachments }: Prompt, context: TurnContext): ContentBlock[] {
@@ -63,12 +97,16 @@ export class AcpConversation implements Conversation {
     }
     blocks.push({ type: "text", text });
 
-    if (this.#connection.agent.agentCapabilities?.promptCapabilities?.image) {
-      for (const { mediaType, data } of attachments) {
-        blocks.push({ type: "image", mimeType: mediaType, data });
+    const takes = this.#connection.agent.agentCapabilities?.promptCapabilities;
+    for (const [type, files] of Map.groupBy(attachments, ({ mediaType }): "audio" | "image" =>
+      /^audio\//i.test(mediaType) ? "audio" : "image",
+    )) {
+      if (takes?.[type]) {
+        blocks.push(...files.map(({ mediaType, data }) => ({ type, mimeType: mediaType, data })));
+      } else {
+        const what = type === "audio" ? "audio, so none was" : "images, so none were";
+        context.emit({ type: "warning", message: `The agent takes no ${what} sent.` });
       }
-    } else if (attachments.length > 0) {
-      context.emit({ type: "warning", message: "The agent takes no images, so none were sent." });
     }
     return blocks;
   }

@@ -16,6 +16,13 @@ export function failureOfStop(stopReason: string, isInAnswer: boolean): Failure 
   return STOPS[stopReason];
 }
 
+/** The failure that a CLI's own wording of a failed model request states. */
+export function failureOfText(message: string): Failure {
+  const status = /^([45]\d\d)\b|\bHTTP ([45]\d\d)\b/.exec(message)?.slice(1).find(Boolean);
+  const failure = { ...classifyFailure(status ? `HTTP ${status}: ${message}` : message), message };
+  return status && failure.kind === "other" ? { ...failure, status: Number(status) } : failure;
+}
+
 /** The failure that an agent's error answer states. Any other error is thrown again. */
 export function failureOfError(error: unknown): Failure {
   if (!(error instanceof RpcError)) throw error;

@@ -8,6 +8,7 @@ import type {
   AgentEvent,
   ConversationOptions,
   Environment,
+  Failure,
   Host,
   ToolAction,
   TurnContext,
@@ -24,9 +25,20 @@ export interface AcpHabits {
   /** Sees what each process says about itself, and throws to refuse it. */
   onHandshake?(agent: InitializeResponse): void;
   /** The events that an update stands for, or undefined to read it as the protocol says. */
-  readUpdate?(update: SessionUpdate): AgentEvent[] | undefined;
+  readUpdate?(
+    update: SessionUpdate,
+    turn: { readonly isInTool: boolean },
+  ): AgentEvent[] | undefined;
   /** The events that a turn's result stands for, in place of its `usage`. */
   readResponse?(response: PromptResponse): AgentEvent[];
+  /** Whether a result's `usage` counts the whole session, and not the turn. */
+  readonly countsWholeSession?: boolean;
+  /** Whether it reports a failed model request as its answer's last piece, starting with "Error: ". */
+  readonly sendsErrorsAsText?: boolean;
+  /** Why a turn that stopped with no answer has failed. Without this, such a turn is a success if it used a tool. */
+  explainSilence?(sessionId: string, host: Host): Failure;
+  /** The failure that a line of its log shows while it starts, such as a prompt that nobody can answer. */
+  readStartupLog?(text: string): Failure | undefined;
   /** What the agent says about a tool outside the standard fields. */
   readTool?(call: ToolCall): Partial<ToolAction>;
   /** What else it says about a call that it asks permission for. */

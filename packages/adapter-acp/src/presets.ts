@@ -2,18 +2,23 @@ import type { Adapter } from "@stitchwork/core/adapter";
 
 import { acp, type AcpOptions } from "./acp.ts";
 import type { AcpAuth } from "./auth.ts";
+import { COPILOT } from "./copilot.ts";
 import { CURSOR } from "./cursor.ts";
+import { KILO } from "./kilo.ts";
+import { PI } from "./pi.ts";
 import { QWEN } from "./qwen.ts";
 
-const PRESETS: readonly AcpOptions[] = [
-  CURSOR,
-  QWEN,
+/** These have been run, or their vendor says when they ask. */
+const KNOWN: readonly AcpOptions[] = [CURSOR, QWEN, COPILOT, KILO, PI];
+
+/** Nothing shows that these ask before they act. */
+const UNTRIED: readonly AcpOptions[] = [
   {
-    id: "copilot",
-    name: "GitHub Copilot CLI",
-    command: "copilot",
-    args: ["--acp", "--stdio"],
-    projectConfig: [".github/hooks", ".mcp.json"],
+    id: "antigravity",
+    name: "Google Antigravity",
+    command: process.platform === "win32" ? "agy_acp_server.exe" : "agy_acp_server.par",
+    args: process.platform === "linux" ? ["--uid="] : [],
+    projectConfig: [".agents/hooks.json", ".agents/mcp_config.json", ".agents/plugins"],
   },
   {
     id: "droid",
@@ -36,13 +41,7 @@ const PRESETS: readonly AcpOptions[] = [
     args: ["--experimental-acp"],
     projectConfig: [".iflow/settings.json"],
   },
-  {
-    id: "kilocode",
-    name: "Kilo Code",
-    command: "kilocode",
-    args: ["acp"],
-    projectConfig: ["kilo.json", "kilo.jsonc", ".kilo", ".kilocode/mcp.json"],
-  },
+
   { id: "kimi", name: "Kimi CLI", command: "kimi", args: ["acp"] },
   {
     id: "kiro",
@@ -53,14 +52,7 @@ const PRESETS: readonly AcpOptions[] = [
   },
   { id: "mux", name: "Mux", command: "mux", args: ["acp"] },
   { id: "openclaw", name: "OpenClaw", command: "openclaw", args: ["acp"] },
-  // Pi has no permission prompts.
-  {
-    id: "pi",
-    name: "Pi",
-    command: "pi-acp",
-    permissions: ["approve-all"],
-    projectConfig: [".pi/settings.json", ".pi/extensions"],
-  },
+
   { id: "pool", name: "Poolside", command: "pool", args: ["acp"] },
   {
     id: "qoder",
@@ -73,7 +65,16 @@ const PRESETS: readonly AcpOptions[] = [
   { id: "zeroclaw", name: "ZeroClaw", command: "zeroclaw", args: ["acp"] },
 ];
 
+/** Options of {@link acpPresets}. */
+export interface PresetOptions extends AcpAuth {
+  /** The ids of the presets that the user has seen ask before they act. They get every mode but `approve-sandboxed`. */
+  readonly vouchedFor?: readonly string[];
+}
+
 /** Adapters for well-known ACP agents. Each runs the installed binary, and joins `auto` only once enabled. */
-export function acpPresets(options: AcpAuth = {}): Adapter[] {
-  return PRESETS.map((preset) => acp({ ...preset, ...options, optIn: true }));
+export function acpPresets({ vouchedFor = [], ...auth }: PresetOptions = {}): Adapter[] {
+  const untried = UNTRIED.map((preset): AcpOptions =>
+    vouchedFor.includes(preset.id) ? preset : { ...preset, permissions: ["approve-all"] },
+  );
+  return [...KNOWN, ...untried].map((preset) => acp({ ...preset, ...auth, optIn: true }));
 }

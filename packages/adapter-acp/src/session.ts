@@ -3,6 +3,7 @@ import {
   agentError,
   type AgentEvent,
   type ConversationOptions,
+  type Host,
   type McpServer,
   nearestEffort,
 } from "@stitchwork/core/adapter";
@@ -10,6 +11,7 @@ import {
 import type { Connection } from "./connection.ts";
 import { failureOfError } from "./failures.ts";
 import type { SessionResponse } from "./protocol.ts";
+import { overStdio } from "./stdio-bridge.ts";
 
 type ConfigOption = Extract<SessionConfigOption, { type: "select" }>;
 
@@ -29,10 +31,14 @@ export async function openSession(
   connection: Connection,
   options: ConversationOptions,
   mode: string | undefined,
+  host: Host,
 ): Promise<Session> {
   const transports = connection.agent.agentCapabilities?.mcpCapabilities;
-  const unusable = options.mcpServers.filter((each) => "url" in each && !transports?.[each.type]);
-  const mcpServers = options.mcpServers.filter((each) => !unusable.includes(each)).map(toWire);
+  const servers = options.mcpServers.map((each) =>
+    each.type === "http" && !transports?.http ? overStdio(each, host) : each,
+  );
+  const unusable = servers.filter((each) => "url" in each && !transports?.[each.type]);
+  const mcpServers = servers.filter((each) => !unusable.includes(each)).map(toWire);
   const params = { cwd: options.cwd, mcpServers };
 
   const state = options.resume

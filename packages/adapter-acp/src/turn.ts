@@ -5,8 +5,9 @@ import type {
   ToolCallUpdate,
   Usage,
 } from "@agentclientprotocol/sdk/unstable";
-import type { AgentEvent, EventOf, TurnContext } from "@stitchwork/core/adapter";
+import type { AgentEvent, EventOf, Failure, TurnContext } from "@stitchwork/core/adapter";
 
+import { failureOfText } from "./failures.ts";
 import type { AcpHabits } from "./habits.ts";
 import type { ToolCall } from "./protocol.ts";
 import { actionOf, exitCodeOf, factsOf, outputOf } from "./tools.ts";
@@ -16,6 +17,9 @@ export const CANCELLED = { outcome: { outcome: "cancelled" } };
 /** Known, and of no use to a caller. */
 const QUIET_UPDATES = new Set(["user_message_chunk", "available_commands_update", "usage_update"]);
 
+/** How a CLI words an error. An answer is streamed in pieces, and an error comes whole. */
+const ERROR_TEXT = /^\s*(API )?Error: /;
+
 /** Translates what an agent sends during one turn. */
 export class AcpTurn {
   readonly context: TurnContext;
@@ -23,6 +27,9 @@ export class AcpTurn {
   isInAnswer = false;
   readonly #habits: AcpHabits;
   readonly #calls = new Map<string, ToolCall>();
+  /** A piece that may be an error. It is kept back until more follows, or the turn ends. */
+  #suspect: EventOf<AgentEvent, "text"> | undefined;
+  #outputTokens = 0;
 
   constructor(context: TurnContext, habits: AcpHabits) {
     this.context = context;
@@ -30,15 +37,47 @@ export class AcpTurn {
   }
 
   onUpdate(update: SessionUpdate): void {
-    for (const event of this.#habits.readUpdate?.(update) ?? this.#read(update)) {
-      if (event.type === "text" || event.type === "tool") this.isInAnswer = event.type === "text";
-      this.context.emit(event);
+    const isInTool = this.#calls
+      .values()
+      .some(({ status }) => status !== "completed" && status !== "failed");
+    for (const event of this.#habits.readUpdate?.(update, { isInTool }) ?? this.#read(update)) {
+      if (event.type === "text" || event.type === "tool") this.release();
+      const mayBeError =
+        this.#habits.sendsErrorsAsText ?? (!this.isInAnswer && this.#calls.size === 0);
+      if (event.type === "text" && mayBeError && ERROR_TEXT.test(event.text)) this.#suspect = event;
+      else this.#emit(event);
     }
   }
 
-  onResponse(response: PromptResponse): void {
+  /** Passes on what was kept back. */
+  release(): void {
+    if (this.#suspect) this.#emit(this.#suspect);
+    this.#suspect = undefined;
+  }
+
+  /** Gives the failure that the agent has sent as text, if it has. */
+  onResponse(response: PromptResponse): Failure | undefined {
     const standard = response.usage ? [usageEvent(response.usage)] : [];
-    for (const event of this.#habits.readResponse?.(response) ?? standard) this.context.emit(event);
+    for (const event of this.#habits.readResponse?.(response) ?? standard) this.#emit(event);
+
+    const message = this.#suspect?.text.replace(ERROR_TEXT, "").trim();
+    if (!message) return undefined;
+    const failure = failureOfText(message);
+    const isVendors = failure.kind !== "other" || failure.status !== undefined;
+    // A model's own words cost tokens. After a tool call, those may have been the call's.
+    const cameFree = this.#outputTokens === 0;
+    const isError = this.#habits.sendsErrorsAsText
+      ? cameFree || (isVendors && this.#calls.size > 0)
+      : cameFree && isVendors;
+    if (!isError && response.stopReason !== "refusal") return undefined;
+    this.#suspect = undefined;
+    return failure;
+  }
+
+  #emit(event: AgentEvent): void {
+    if (event.type === "text" || event.type === "tool") this.isInAnswer = event.type === "text";
+    if (event.type === "usage") this.#outputTokens += event.outputTokens;
+    this.context.emit(event);
   }
 
   async onPermission({ toolCall, options }: RequestPermissionRequest): Promise<object> {

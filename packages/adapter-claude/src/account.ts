@@ -11,7 +11,8 @@ import { accountFiles, binaryName, NOT_BARE, readUserSettings } from "./cli.ts";
 /** Any of these beats a login. As settings, the blanks also cover keys in the user's settings. */
 const WITHOUT_KEYS = { apiKeyHelper: "", env: { ANTHROPIC_API_KEY: "", ANTHROPIC_AUTH_TOKEN: "" } };
 const WITHOUT_LOGIN_TOKEN = { env: { CLAUDE_CODE_OAUTH_TOKEN: "" } };
-const VENDOR_OR_LOCAL = /^https?:\/\/([\w.-]+\.anthropic\.com|localhost|127\.0\.0\.1)([:/]|$)/;
+const VENDOR = /^https?:\/\/[\w.-]+\.anthropic\.com([:/]|$)/;
+const LOCAL = /^https?:\/\/(localhost|127\.0\.0\.1)([:/]|$)/;
 
 /** Any other seat may be billed by use, and counts as a plan only once it has shown a window. */
 const PLANS = new Set(["pro", "max", "team"]);
@@ -84,6 +85,10 @@ async function readStatus(host: Host, settings: object): Promise<AuthStatus> {
 }
 
 function usesOtherEndpoint(host: Host): boolean {
-  const url = readUserSettings(host).env?.ANTHROPIC_BASE_URL ?? host.env.ANTHROPIC_BASE_URL;
-  return Boolean(url) && !VENDOR_OR_LOCAL.test(url ?? "");
+  const { ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: token } = {
+    ...host.env,
+    ...readUserSettings(host).env,
+  };
+  // A local proxy with a token of its own usually forwards to another company.
+  return Boolean(url && !VENDOR.test(url) && (token || !LOCAL.test(url)));
 }

@@ -44,6 +44,11 @@ export class ClaudeProcess {
     this.#process.on("exit", (exit) => this.#end(new Error(describeExit(exit))));
   }
 
+  /** Runs before anything that waits for the process to end. */
+  onExit(listener: () => void): void {
+    this.#process.on("exit", listener);
+  }
+
   send(message: object): void {
     if (this.#gone) throw this.#gone;
     this.#process.send(message);

@@ -1,9 +1,13 @@
-import { globSync } from "node:fs";
+import { globSync, rmdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 
 import type { Host } from "@stitchwork/core/adapter";
 
 import { configPath } from "./cli.ts";
+
+/** An id becomes part of a pattern for what is deleted. */
+const ID = /^[\da-f-]{36}$/;
 
 /** Where Claude Code keeps something of one conversation. */
 const PLACES = [
@@ -15,10 +19,26 @@ const PLACES = [
 ];
 
 export async function forget({ id }: { id: string }, host: Host): Promise<void> {
-  // It becomes part of a pattern for what is deleted.
-  if (!/^[\da-f-]{36}$/.test(id)) throw new Error("that is no id of Claude Code's");
+  if (!ID.test(id)) throw new Error("that is no id of Claude Code's");
   const patterns = PLACES.map((place) => place.replace("ID", id));
   for (const name of globSync(patterns, { cwd: configPath(host, "") })) {
     await rm(configPath(host, name), { recursive: true, force: true });
+  }
+}
+
+/** Claude Code makes a temporary folder for each conversation, and never removes it. */
+export function removeTemporaryFiles(id: string, { env }: Host): void {
+  if (!ID.test(id)) return;
+  const own = `claude${process.getuid ? `-${process.getuid()}` : ""}`;
+  for (const base of new Set([env.CLAUDE_CODE_TMPDIR, env.TMPDIR, env.TEMP, "/tmp"])) {
+    for (const name of base ? globSync(`${own}/*/${id}`, { cwd: base }) : []) {
+      const folder = join(base ?? "", name);
+      try {
+        rmSync(folder, { recursive: true, force: true });
+        rmdirSync(dirname(folder));
+      } catch {
+        // Another conversation in the same project still has its own there.
+      }
+    }
   }
 }

@@ -12,6 +12,7 @@ import { type Payment, paymentOf } from "./account.ts";
 import { ClaudeProcess } from "./claude-process.ts";
 import { NOT_BARE, VERSION } from "./cli.ts";
 import { ClaudeConversation } from "./conversation.ts";
+import { removeTemporaryFiles } from "./forget.ts";
 import { GATE_HOOKS } from "./gate.ts";
 import { ProjectInstructions } from "./instructions.ts";
 import { rules } from "./rules.ts";
@@ -46,6 +47,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
   const id = options.resume ?? randomUUID();
   const args = [...argumentsFor(id, options, payment, host), ...extraArgs];
   const claude = new ClaudeProcess(host, { args, cwd: options.cwd, env: ENVIRONMENT });
+  claude.onExit(() => removeTemporaryFiles(id, host));
   const instructions = options.trusted ? undefined : new ProjectInstructions(options.cwd, host);
   const initialization = initializationFor(options, await instructions?.atStart());
   const ready = await claude.request<Initialized>("initialize", initialization);

@@ -19,6 +19,12 @@ const WINDOWS_HOOK = [
   "console.log(JSON.stringify({ hookSpecificOutput: output }));",
 ].join(" ");
 
+/** PowerShell has no `$0`, and splits a command that has quotes in it. */
+const RUNNER_OPENING = [
+  `[ $# = 3 ] || { echo "Write this command without single quotes." >&2; exit 2; }`,
+  "shell=${1:-pwsh} ticket=$2 command=$3",
+];
+
 /** A command as the model wrote it, and the ticket that it waits for. */
 export interface Unwrapped {
   readonly script: string;
@@ -32,8 +38,9 @@ export class CommandHook {
 
   constructor(host: Host) {
     const isWindows = process.platform === "win32";
-    const runner = isWindows ? "" : ticketScript(host, "run", ["shell=$1 ticket=$2 command=$3"]);
-    this.#start = `${shellQuote(runner)} "$0" `;
+    const runner = isWindows ? "" : ticketScript(host, "run", RUNNER_OPENING);
+    // PowerShell starts no program whose name is quoted.
+    this.#start = `/bin/sh ${shellQuote(runner)} "$0" `;
     this.#command = isWindows
       ? `& "${process.execPath}" -e "${WINDOWS_HOOK}"`
       : `/bin/sh ${shellQuote(supportFile(host, "codex-hook.sh", rewriter(this.#start)))}`;

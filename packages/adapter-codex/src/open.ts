@@ -69,6 +69,7 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     effort: options.effort && (await effortFor(server, opened.model, options.effort)),
     cwd,
     serverNames,
+    env: host.env,
     warnings,
     billing: payment.billing,
     hook,

@@ -73,6 +73,9 @@ export interface RateLimits {
   readonly secondary: RateLimitWindow | null;
   readonly credits: { hasCredits: boolean; unlimited: boolean } | null;
   readonly planType?: string | null;
+  /** An administrator's cap on one member's spending. */
+  readonly individualLimit?: { limit: string; remainingPercent: number; resetsAt: number } | null;
+  readonly spendControlReached?: boolean | null;
 }
 
 interface TokenCounts {

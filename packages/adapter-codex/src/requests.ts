@@ -74,15 +74,15 @@ async function mayRun(
   context: RequestContext,
 ): Promise<boolean> {
   const { turn, tickets } = context;
-  const { action, isOpaque, ticket } = commandOf(line, context);
+  const { action, script, isOpaque, ticket } = commandOf(line, context, folder);
   const answer = await turn?.requestPermission(action, {
     folder,
     isOpaque,
-    canConfine: context.canConfine && ticket !== undefined,
+    canConfine: context.canConfine && ticket !== undefined && action.kind === "execute",
   });
   if (!turn || !answer?.allowed) return false;
   // Core knows the rules that are written out. Only Codex can tell what a computed one says.
-  if (await context.isForbidden(action.title)) {
+  if (await context.isForbidden(script)) {
     turn.emit({ type: "warning", message: `Your Codex rules forbid: ${action.title}` });
     return false;
   }

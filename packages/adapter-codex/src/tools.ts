@@ -1,39 +1,48 @@
+import { resolve } from "node:path";
+
 import {
   diffLines,
   diffToFile,
+  type Environment,
   shellQuote,
-  shellWords,
   type ToolAction,
 } from "@stitchwork/core/adapter";
 
-import { CommandHook } from "./hook.ts";
+import { CommandHook, type Unwrapped } from "./hook.ts";
 import type { FileChange, Item } from "./protocol.ts";
-
-/** The model may name any program as its shell, and only a real one runs the script as written. */
-const SYSTEM_SHELL =
-  /^(\/usr(\/local)?|\/opt\/homebrew|\/run\/current-system\/sw)?\/bin\/(ba|z)?sh$/;
+import { pathReadBy, readsAsPosix, shellCallOf } from "./shells.ts";
 
 /** What is needed to describe a thread's tool calls. */
 export interface ToolContext {
   readonly cwd: string;
   readonly serverNames: ReadonlyMap<string, string>;
   readonly hook: Pick<CommandHook, "unwrap">;
+  readonly env: Environment;
 }
 
 /** A command line of Codex's, as the script that it runs. */
 export function commandOf(
   line: string,
-  { hook }: ToolContext,
-): { action: ToolAction; isOpaque: boolean; ticket?: string } {
-  const [shell = "", flag = "", wrapped = "", ...rest] = shellWords(line) ?? [];
-  const { script, ticket } = hook.unwrap(wrapped);
-  const isOpaque = !SYSTEM_SHELL.test(shell) || !/^-l?c$/.test(flag) || !script || rest.length > 0;
-  const ownLine = ticket ? [shell, flag, shellQuote(script), ...rest].join(" ") : line;
-  return {
-    action: { kind: "execute", name: "exec_command", title: isOpaque ? ownLine : script },
-    isOpaque,
-    ticket,
-  };
+  { hook, env, cwd }: ToolContext,
+  folder = cwd,
+): { action: ToolAction; script: string; isOpaque: boolean; ticket?: string } {
+  const call = shellCallOf(line, env);
+  const { script, ticket }: Unwrapped = call ? hook.unwrap(call.script) : { script: line };
+  const path = call?.language === "powershell" ? pathReadBy(script) : undefined;
+  if (path !== undefined) {
+    const paths = [resolve(cwd, folder, path.replaceAll("\\", "/"))];
+    return {
+      action: { kind: "read", name: "exec_command", title: script, paths },
+      script,
+      isOpaque: false,
+      ticket,
+    };
+  }
+  const isOpaque = !script || !readsAsPosix(call?.language, script);
+  // A rule that denies a command must see it, and a person must see a shell that is not known.
+  const ownLine = call && ticket ? [...call.start, shellQuote(script)].join(" ") : line;
+  const title = call?.language && script ? script : ownLine;
+  return { action: { kind: "execute", name: "exec_command", title }, script, isOpaque, ticket };
 }
 
 export function mcpAction(

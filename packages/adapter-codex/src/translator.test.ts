@@ -11,6 +11,7 @@ import { Translator } from "./translator.ts";
 const context = {
   cwd: "/project",
   serverNames: new Map(),
+  env: {},
   hook: { unwrap: (script) => ({ script }) },
 };
 

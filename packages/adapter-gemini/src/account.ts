@@ -4,12 +4,13 @@ import {
   type Account,
   agentError,
   type Billing,
+  type Failure,
   fingerprint,
   type Host,
   parseJsonObject,
 } from "@stitchwork/core/adapter";
 
-import { LOGIN_VARIABLES } from "./launch.ts";
+import { LOGIN_VARIABLES, usersEnvFiles } from "./launch.ts";
 import { readSettings, type Settings, userFile } from "./settings.ts";
 
 const BILLING: Readonly<Record<string, Billing>> = {
@@ -18,7 +19,45 @@ const BILLING: Readonly<Record<string, Billing>> = {
   "vertex-ai": "api",
 };
 
-export function accountOf(host: Host, { authType }: Settings): Account {
+const PROJECT_VARIABLE = /^\s*(export )?GOOGLE_CLOUD_PROJECT(_ID)?\s*=\s*\S/m;
+
+export const NOT_LOGGED_IN: Failure = {
+  kind: "auth",
+  message: "Gemini CLI is not logged in, or its login has expired.",
+};
+
+export function accountOf(host: Host, settings: Settings): Account {
+  const account = methodOf(host, settings);
+  if (account.billing !== "subscription") return account;
+  const isMissing = !account.loggedIn && !hasLoginElsewhere(host);
+  return {
+    ...account,
+    billing: billingOfLogin(host, settings),
+    ...(isMissing && { loggedIn: false }),
+  };
+}
+
+/** Google has ended the plans of personal logins. One that is left belongs to a Cloud project. */
+function billingOfLogin(host: Host, { spendsCredits }: Settings): Billing {
+  if (spendsCredits) return "overage";
+  const { GOOGLE_CLOUD_PROJECT, GOOGLE_CLOUD_PROJECT_ID } = host.env;
+  const isInFile = (file: string): boolean =>
+    existsSync(file) && PROJECT_VARIABLE.test(readFileSync(file, "utf8"));
+  const hasProject =
+    GOOGLE_CLOUD_PROJECT || GOOGLE_CLOUD_PROJECT_ID || usersEnvFiles(host).some(isInFile);
+  return hasProject || host.settings.billing === "subscription" ? "subscription" : "unknown";
+}
+
+function hasLoginElsewhere({ env }: Host): boolean {
+  return Boolean(
+    env.GEMINI_FORCE_ENCRYPTED_FILE_STORAGE ??
+    env.GOOGLE_APPLICATION_CREDENTIALS ??
+    env.GOOGLE_CLOUD_ACCESS_TOKEN,
+  );
+}
+
+/** How the selected way of logging in usually pays. */
+function methodOf(host: Host, { authType }: Settings): Account {
   const hasLogin = existsSync(userFile(host, "oauth_creds.json"));
   const hasKey = Boolean(host.env.GEMINI_API_KEY);
   const prefersLogin = hasLogin && host.settings.billing !== "api";
@@ -59,7 +98,7 @@ export function loginId(host: Host): string {
  * method would rewrite its settings and delete its login, so that is left to the user.
  */
 export function requireBilling(host: Host, settings: Settings): Billing {
-  const { billing } = accountOf(host, settings);
+  const { billing } = methodOf(host, settings);
   const wanted = host.settings.billing ?? "auto";
   const step = 'Run "gemini" and choose the method with /auth.';
   if (wanted !== "auto" && billing !== "unknown" && billing !== wanted) {
@@ -71,5 +110,8 @@ export function requireBilling(host: Host, settings: Settings): Billing {
     const message = `Gemini CLI has no login method selected, and would bill an API key. ${step}`;
     throw agentError({ kind: "auth", message });
   }
+  const account = accountOf(host, settings);
+  if (account.loggedIn === false) throw agentError(NOT_LOGGED_IN);
+  if (billing === "subscription") return account.billing;
   return billing === "unknown" && wanted !== "auto" ? wanted : billing;
 }

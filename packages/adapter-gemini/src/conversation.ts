@@ -32,6 +32,8 @@ const CUT_OFF: Failure = {
   kind: "truncated",
   message: "The answer was cut off at the model's output limit.",
 };
+const NO_OWN_SANDBOX =
+  "Your Gemini settings want commands in its sandbox, which cannot be used over ACP, so one was not run. Use approve-sandboxed.";
 /** Gemini's models stop at 65,536 tokens, thoughts included. */
 const NEAR_OUTPUT_CAP = 65_500;
 
@@ -41,11 +43,12 @@ interface Surroundings {
   readonly host: Host;
   readonly billing: Billing;
   readonly resumable: boolean;
+  readonly wantsSandbox: boolean;
 }
 
 /** Adds to an ACP conversation what Gemini leaves out of the protocol, and tidies up after it. */
 export function geminiConversation(inner: Conversation, surroundings: Surroundings): Conversation {
-  const { options, host, billing, resumable } = surroundings;
+  const { options, host, billing, resumable, wantsSandbox } = surroundings;
   const { cwd } = options;
   const id = inner.id ?? "";
   const tickets = new Tickets(host);
@@ -83,6 +86,14 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
     ): Promise<PermissionAnswer> {
       const canConfine = options.confines && action.name === "run_shell_command";
       const answer = await turn.requestPermission(action, { ...facts, canConfine });
+      const mustBeConfined =
+        wantsSandbox &&
+        action.name === "run_shell_command" &&
+        options.permissions !== "approve-all";
+      if (answer.allowed && mustBeConfined && !answer.launcher) {
+        turn.emit({ type: "warning", message: NO_OWN_SANDBOX });
+        return { allowed: false, message: NO_OWN_SANDBOX };
+      }
       if (answer.allowed && canConfine) await tickets.issue(TICKET, answer.launcher, turn.signal);
       return answer;
     }

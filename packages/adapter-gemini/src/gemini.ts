@@ -7,7 +7,14 @@ import {
   versionCheck,
 } from "@stitchwork/core/adapter";
 
-import { accountName, accountOf, loginEnv, loginId, requireBilling } from "./account.ts";
+import {
+  accountName,
+  accountOf,
+  loginEnv,
+  loginId,
+  NOT_LOGGED_IN,
+  requireBilling,
+} from "./account.ts";
 import { deleteChat, readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
@@ -24,6 +31,8 @@ const TOOLS = /^(\w+_\w+|glob|replace|mcp_.+)$/i;
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
+const LOGIN_PROMPT = "Please visit the following URL to authorize";
+
 const VERSION = versionCheck({ name: NAME, minimum: "0.61.0", command: () => "gemini", env: ENV });
 
 /** The adapter for Gemini CLI. */
@@ -33,11 +42,13 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     name: NAME,
     command: "gemini",
     args: ["--acp"],
-    env: ENV,
+    // It would open a browser for a missing login, and read stdin to its end before entering its sandbox.
+    env: { ...ENV, NO_BROWSER: "true", GEMINI_SANDBOX: "false" },
     help: { install: "npm install -g @google/gemini-cli", login: "gemini" },
     projectConfig: [".gemini/settings.json", ".gemini/.env"],
     habits: {
       ...HABITS,
+      readStartupLog: (text) => (text.includes(LOGIN_PROMPT) ? NOT_LOGGED_IN : undefined),
       onHandshake({ agentInfo }) {
         if (!agentInfo) throw new Error(`${NAME} did not say which version it is.`);
         VERSION.check(agentInfo.version);
@@ -49,6 +60,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     ...base,
     env,
     vendor: "gemini",
+    retriesSilently: false,
     capabilities: {
       ...base.capabilities,
       permissions: PERMISSION_MODES,
@@ -87,7 +99,13 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
       const resumable = settings.authType !== undefined;
       const mcpServers = options.mcpServers.map(keepLiteral);
       const inner = await base.open({ ...options, mcpServers }, host);
-      return geminiConversation(inner, { options, host, billing, resumable });
+      return geminiConversation(inner, {
+        options,
+        host,
+        billing,
+        resumable,
+        wantsSandbox: settings.wantsSandbox,
+      });
     },
   };
 }

@@ -77,7 +77,7 @@ function distrust(cwd: string, host: Host): Launch {
   return { env: { ...pinned, ...env }, instructions, warnings, ...(own && { cwd: dirname(own) }) };
 }
 
-function usersEnvFiles(host: Host): string[] {
+export function usersEnvFiles(host: Host): string[] {
   return [userFile(host, ".env"), join(host.home, ".env")];
 }
 

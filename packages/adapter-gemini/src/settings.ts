@@ -13,6 +13,10 @@ import { parse } from "jsonc-parser";
 export interface Settings {
   readonly authType: string | undefined;
 
+  /** Whether the user has Gemini run in its own sandbox. */
+  readonly wantsSandbox: boolean;
+  /** Whether it goes on with paid credits, unasked, once the quota is spent. */
+  readonly spendsCredits: boolean;
   readonly policyPaths: readonly string[];
   readonly mcpServers: Readonly<Record<string, { readonly trust?: boolean }>>;
 }
@@ -24,7 +28,8 @@ interface SettingsFile {
     readonly memoryBoundaryMarkers?: string[];
   };
   readonly policyPaths?: string[];
-  readonly tools?: { readonly exclude?: unknown };
+  readonly tools?: { readonly exclude?: unknown; readonly sandbox?: unknown };
+  readonly billing?: { readonly overageStrategy?: string };
   readonly excludeTools?: unknown;
   readonly mcpServers?: Settings["mcpServers"];
 }
@@ -39,7 +44,15 @@ export function readSettings(host: Host, options?: PlannedWork): Settings {
   const user = readFile(userFile(host, "settings.json"));
   const project = options?.trusted ? readFile(join(options.cwd, ".gemini", "settings.json")) : {};
   const policyPaths = [user, project].flatMap((file) => file.policyPaths ?? []);
+  const sandbox =
+    host.env.GEMINI_SANDBOX?.trim().toLowerCase() ||
+    (project.tools?.sandbox ?? user.tools?.sandbox);
+  const isOn =
+    typeof sandbox === "object" ? (sandbox as { enabled?: unknown } | null)?.enabled : sandbox;
   return {
+    // Inside its sandbox already, it starts no other.
+    wantsSandbox: Boolean(isOn) && isOn !== "0" && isOn !== "false" && !host.env.SANDBOX,
+    spendsCredits: (project.billing?.overageStrategy ?? user.billing?.overageStrategy) === "always",
     authType: project.security?.auth?.selectedType ?? user.security?.auth?.selectedType,
 
     policyPaths:

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 
-import { acp, type AcpAuth, acpPresets } from "@stitchwork/adapter-acp";
+import { acp, type PresetOptions, acpPresets } from "@stitchwork/adapter-acp";
 import { claude } from "@stitchwork/adapter-claude";
 import { codex } from "@stitchwork/adapter-codex";
 import { gemini } from "@stitchwork/adapter-gemini";
@@ -21,14 +21,17 @@ const WITHOUT_LOGINS = {
 };
 
 /** The four main agents in the order that breaks ties, then the ACP presets. */
-export function builtInAdapters(auth: AcpAuth = {}): Adapter[] {
-  return [codex(), claude(), gemini(), opencode(), ...acpPresets(auth)];
+export function builtInAdapters(options: PresetOptions = {}): Adapter[] {
+  return [codex(), claude(), gemini(), opencode(), ...acpPresets(options)];
 }
 
 /** Every agent of a config. `fileOf` gives the config file that names an agent's `adapter`. */
 export function createAdapters(config: ConfigFile, fileOf: (id: string) => string): Adapter[] {
   const auth = { auth: config.auth, authPolicy: config.authPolicy };
-  const builtIn = config.demo ? demoAgents() : builtInAdapters(auth);
+  const vouchedFor = Object.entries(config.agents ?? {}).flatMap(([id, { asksFirst }]) =>
+    asksFirst ? id : [],
+  );
+  const builtIn = config.demo ? demoAgents() : builtInAdapters({ ...auth, vouchedFor });
   const adapters = new Map(builtIn.map((adapter) => [adapter.id, adapter]));
   for (const [id, { command, args, adapter, enabled }] of Object.entries(config.agents ?? {})) {
     if (command) adapters.set(id, acp({ id, command, args, ...auth }));

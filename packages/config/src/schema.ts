@@ -11,6 +11,10 @@ const agentId = z
 const agentEntrySchema = agentSettingsSchema.extend({
   command: text.optional().describe("Adds an ACP agent: its program, on PATH or as a path."),
   args: z.array(z.string()).optional().describe("The arguments of `command`."),
+  asksFirst: z
+    .boolean()
+    .optional()
+    .describe("Vouches that a preset which has never been run asks before it acts."),
   adapter: text.optional().describe("Adds an agent: the package, or file, of its adapter."),
   extends: text.optional().describe("Adds another account of this agent."),
   env: z

@@ -1,6 +1,9 @@
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { acp } from "@stitchwork/adapter-acp";
 import { describe, expect, test } from "vitest";
 
+import { ECHO_AGENT } from "../../cli/fixtures/workspace.ts";
 import { TestClient } from "../fixtures/client.ts";
 import { setUp } from "../fixtures/setup.ts";
 
@@ -19,6 +22,31 @@ describe.each([
     const client = await TestClient.open(transport, { modern, elicit });
     return { id, turnId: turn.turnId, url, headers, env, client };
   }
+
+  test("reaches an agent that takes servers only over stdio", async () => {
+    const echo = acp({
+      id: "echo",
+      command: process.execPath,
+      args: ECHO_AGENT.args,
+      env: { ECHO_STDIO_ONLY: "1" },
+    });
+    const { client: root } = await setUp({ gateway: { adapters: [echo] } });
+    const id = await root.create("echo");
+    const { message } = await root.ask(id, "@setup");
+    const [{ command, args, env }] = JSON.parse(message.content).mcpServers;
+    const variables = Object.fromEntries(env.map(({ name, value }) => [name, value]));
+    const client = await TestClient.open(
+      new StdioClientTransport({ command, args, env: variables }),
+      { modern },
+    );
+    const child = await client.create("echo");
+    expect((await client.ask(child, "hello")).message.content).toBe("hello");
+    expect((await client.call("subagent_list")).result.agents).toMatchObject([
+      { agentId: id },
+      { agentId: child, parentAgentId: id },
+    ]);
+    await client.close();
+  });
 
   test("carries its identity, and shows only its own subtree", async () => {
     const { client: root, agent } = await setUp({ gateway: { limits: { maxDepth: 2 } } });

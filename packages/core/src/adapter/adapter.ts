@@ -67,6 +67,8 @@ export interface Adapter {
   rules?(host: Host, cwd: string): readonly VendorRule[];
   /** The files and folders that hold the CLI's login. No confined command can read them. */
   privatePaths?(host: Host): readonly string[];
+  /** Whether it may sit out a limit without a word. It is then left after a silence, if another agent can go on. */
+  readonly retriesSilently?: boolean;
   /** Variables that the user named as this agent's credentials. Isolation leaves them in place. */
   readonly credentialEnv?: readonly string[];
   /** The variables that locate the CLI and the login that it uses. Isolation keeps these too. */
@@ -111,6 +113,8 @@ export interface Capabilities {
   readonly effort?: boolean;
   readonly systemPrompt?: boolean;
   readonly images?: boolean;
+  /** Whether its attachments may be audio too. */
+  readonly audio?: boolean;
   /** `"trusted"`: only in a trusted project. */
   readonly mcpServers?: boolean | "trusted";
   /** `true`: the adapter enforces it. `"by-name"`: core does, on each request for permission. */

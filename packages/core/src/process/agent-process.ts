@@ -8,6 +8,7 @@ import { EventEmitter } from "eventemitter3";
 import { messageOf } from "../base/errors.ts";
 import type { Environment } from "../base/home.ts";
 import { parseJsonObject, splitLines } from "../base/lines.ts";
+import { straysOf } from "./process-table.ts";
 import type { Reaper } from "./reaper.ts";
 
 const KEPT_DIAGNOSTIC_LENGTH = 4000;
@@ -43,6 +44,7 @@ export class AgentProcess extends EventEmitter<ProcessEvents> {
   /** Resolves once the process has ended and its output has been read. It never rejects. */
   readonly exited: Promise<ProcessExit>;
   readonly #child: ChildProcessWithoutNullStreams;
+  readonly #mark: string | undefined;
   readonly #endTree: () => Promise<void>;
   #diagnostics = "";
   #fault: string | undefined;
@@ -63,6 +65,7 @@ export class AgentProcess extends EventEmitter<ProcessEvents> {
       throw new Error(`${command} could not start: too many files are open. Raise ulimit -n.`);
     }
     this.#child = child;
+    this.#mark = tree.mark;
     this.#endTree = () => tree.end(child);
     this.exited = this.#watchExit(basename(command));
 
@@ -76,6 +79,12 @@ export class AgentProcess extends EventEmitter<ProcessEvents> {
 
   get pid(): number | undefined {
     return this.#child.pid;
+  }
+
+  /** Whether a command of its own has left a process in the background. */
+  get hasStrays(): boolean {
+    const { pid } = this.#child;
+    return pid !== undefined && this.#mark !== undefined && straysOf(pid, this.#mark).length > 0;
   }
 
   /** Writes one line of JSON to its stdin. */

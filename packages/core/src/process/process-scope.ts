@@ -82,6 +82,11 @@ export class ProcessScope extends EventEmitter<ScopeEvents> implements Host, Pro
     return this.#pool.probe(this.#complete(spec));
   }
 
+  /** Whether something runs in the background of a process that would outlive this scope. */
+  get hasSharedStrays(): boolean {
+    return this.#shared.some(({ process }) => process.hasStrays);
+  }
+
   /** Ends its own processes, and leaves the shared ones. */
   async end(ending: Ending): Promise<void> {
     this.#ended.abort();
@@ -109,6 +114,16 @@ export class ProcessScope extends EventEmitter<ScopeEvents> implements Host, Pro
     this.#ended.signal.throwIfAborted();
     const cwd = spec.cwd ?? this.home;
     // Some CLIs believe PWD rather than their real working directory.
-    return { ...spec, cwd, env: { ...this.env, PWD: cwd, ...spec.env } };
+    const env = { ...this.env, PWD: cwd, ...spec.env };
+    return { ...spec, cwd, env: { ...env, ...withoutProxyForLoopback(env) } };
   }
+}
+
+/** The gateway's own servers are on loopback, and a proxy would see their tokens. A CLI's settings may name one too. */
+function withoutProxyForLoopback({ NO_PROXY, no_proxy }: Environment): Environment {
+  const hosts = [NO_PROXY, no_proxy, "127.0.0.1,localhost"]
+    .flatMap((list) => list?.split(/[\s,]+/) ?? [])
+    .filter(Boolean);
+  const list = hosts.includes("*") ? "*" : [...new Set(hosts)].join();
+  return { NO_PROXY: list, no_proxy: list };
 }

@@ -27,6 +27,21 @@ export function familyOf(pid: number): number[] {
   return below(pid);
 }
 
+/** The processes that have a variable, as `NAME=value`, and are no longer descendants of the one that was given it. */
+export function straysOf(pid: number, mark: string): number[] {
+  const family = familyOf(pid);
+  const marked = IS_LINUX
+    ? readdirSync("/proc")
+        .map(Number)
+        .filter(
+          (each) => each && orNothing(() => readFileSync(`/proc/${each}/environ`))?.includes(mark),
+        )
+    : linesFrom("/bin/ps", ["-axwwE", "-o", "pid=,command="])
+        .filter((line) => line.includes(mark))
+        .map((line) => Number.parseInt(line));
+  return marked.filter((each) => !family.includes(each));
+}
+
 export function isStopped(pid: number): boolean {
   return table([pid])[0]?.state === "T";
 }

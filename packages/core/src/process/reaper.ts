@@ -7,7 +7,8 @@ import type { Environment } from "../base/home.ts";
 /**
  * Waits for its stdin to close, then ends every process whose environment holds the mark, with
  * all their descendants. Agents put their tools in new process groups, which a group kill would
- * miss, and a mark, unlike a remembered pid, cannot come to mean a stranger.
+ * miss, and a mark, unlike a remembered pid, cannot come to mean a stranger. The rest of their
+ * process groups go too, because macOS shows no environment for Apple's own programs, such as sh.
  *
  * It is a shell script so that the watchdog costs 1 MB and survives any bundling of the host.
  * The mark comes in two halves so that the script's own command lines never contain it.
@@ -25,7 +26,7 @@ table() {
   if [ -r /proc/self/stat ]; then
     cat /proc/[0-9]*/stat | sed 's/ (.*) / /'
   else
-    ps -axo pid=,state=,ppid=
+    ps -axo pid=,state=,ppid=,pgid=
   fi
 }
 any_alive() {
@@ -35,8 +36,9 @@ any_alive() {
 family() {
   any_alive "$@" && table | awk -v roots="$*" '
     BEGIN { split(roots, list); for (i in list) ours[list[i]] = 1 }
-    $2 !~ /^Z/ { parent[$1] = $3 }
+    $2 !~ /^Z/ { parent[$1] = $3; group[$1] = $4; if ($1 in ours) groups[$4] = 1 }
     END {
+      for (pid in parent) if (group[pid] in groups) ours[pid] = 1
       for (pid in parent) {
         for (at = pid; at in parent && !(at in ours); at = parent[at]) continue
         if (at in ours) print pid
@@ -64,7 +66,7 @@ export class Reaper {
   #watchdog: ChildProcess | undefined;
 
   /** The variable that marks one new process tree, and the function that ends that tree. */
-  adopt(): { env: Environment; end: (root: ChildProcess) => Promise<void> } {
+  adopt(): { env: Environment; mark?: string; end: (root: ChildProcess) => Promise<void> } {
     if (process.platform === "win32") return { env: {}, end: endWindowsTree };
 
     if (!this.#watchdog || !isRunning(this.#watchdog)) {
@@ -76,6 +78,7 @@ export class Reaper {
     return {
       // The id is in the name, so that an agent of a nested gateway keeps the outer mark too.
       env: { [MARK_PREFIX + this.#id]: value },
+      mark: `${MARK_PREFIX}${this.#id}=${value}`,
       end: () => finish(startSweep(`${this.#id}=${value}`)),
     };
   }

@@ -92,7 +92,11 @@ export class Attempt {
     this.#plan = plan;
     this.#work = new AttemptWork(plan.number);
     this.#bill = new BillWatch(plan.agent, (billing) => plan.mayPay(billing));
-    this.#deadlines = new Deadlines(limits, (what) => this.#timeOut(`${plan.agent.id} ${what}`));
+    this.#deadlines = new Deadlines(
+      limits,
+      (what) => this.#timeOut(`${plan.agent.id} ${what}`),
+      (seconds) => void this.#onQuiet(seconds),
+    );
     this.#deadlines.setMetered(this.#bill.isMetered);
     this.#retries = new RetryWatch({
       hasBegun: () => this.#work.begun,
@@ -167,6 +171,7 @@ export class Attempt {
     }
     this.#host.conversation.beforePrompt();
     this.#promptLength = prompt.text.length;
+    if (adapter.retriesSilently) this.#deadlines.heard(false);
     const permissions = this.#host.permissionsFor(
       agent.id,
       conversation.ownFolders ?? [],
@@ -314,6 +319,16 @@ export class Attempt {
       ? "The ledger could not be written"
       : `${this.#plan.agent.id} did not start`;
     this.#stop({ kind: "unavailable", message: `${what} within ${START_LIMIT_MS / 1000} s.` });
+  }
+
+  async #onQuiet(seconds: number): Promise<void> {
+    const { id, adapter } = this.#plan.agent;
+    if (!adapter.retriesSilently) return;
+    const failure: Failure = {
+      kind: "overloaded",
+      message: `${id} was silent for ${seconds} s, and may be sitting out a limit.`,
+    };
+    if (await this.#plan.canLeave(failure)) this.#stop(failure);
   }
 
   /** Time that ran out during a retry is the fault of what was being retried. */

@@ -2,6 +2,8 @@ import { formatDuration } from "../base/format.ts";
 import { Countdown } from "../base/time.ts";
 
 const HOUR_MS = 3_600_000;
+/** A model that thinks for longer than this usually streams its thoughts. */
+const QUIET_SECONDS = 45;
 
 /** The time limits of one attempt. */
 export interface TimeLimits {
@@ -17,11 +19,16 @@ export class Deadlines {
   readonly #limits: TimeLimits;
   readonly #active: Countdown;
   readonly #silence: Countdown;
+  readonly #quiet: Countdown;
   #isMetered = false;
   #isInTool = false;
 
-  /** `onExpiry` gets a sentence that reads on from the agent's id. */
-  constructor(limits: TimeLimits, onExpiry: (what: string) => void) {
+  /** `onExpiry` gets a sentence that reads on from the agent's id. `onQuiet` hears of a shorter silence outside a tool. */
+  constructor(
+    limits: TimeLimits,
+    onExpiry: (what: string) => void,
+    onQuiet: (seconds: number) => void,
+  ) {
     const { timeoutSeconds, idleSeconds } = limits;
     this.#limits = limits;
     this.#active = new Countdown((timeoutSeconds ?? Infinity) * 1000, () => {
@@ -30,6 +37,7 @@ export class Deadlines {
         : "the hour that a run gets while it is billed per token";
       onExpiry(`did not finish within ${limit}. Raise the timeout.`);
     });
+    this.#quiet = new Countdown(Infinity, () => onQuiet(this.#quietSeconds));
     this.#silence = new Countdown(idleSeconds * 1000, () => {
       onExpiry(
         this.#isInTool
@@ -44,6 +52,10 @@ export class Deadlines {
     return Math.min(this.#active.leftMs, this.#limits.idleSeconds * 1000);
   }
 
+  get #quietSeconds(): number {
+    return Math.min(QUIET_SECONDS, this.#limits.idleSeconds / 2);
+  }
+
   get #toolMs(): number {
     const { timeoutSeconds, idleSeconds } = this.#limits;
     return Math.max(HOUR_MS, (timeoutSeconds ?? 0) * 1000, idleSeconds * 1000);
@@ -52,6 +64,7 @@ export class Deadlines {
   /** The agent has shown a sign of life. */
   heard(isInTool: boolean): void {
     this.#isInTool = isInTool;
+    this.#quiet.restart(isInTool ? Infinity : this.#quietSeconds * 1000);
     this.#silence.restart(isInTool ? this.#toolMs : this.#limits.idleSeconds * 1000);
   }
 
@@ -65,11 +78,13 @@ export class Deadlines {
   pause(): void {
     this.#active.pause();
     this.#silence.pause();
+    this.#quiet.pause();
   }
 
   resume(): void {
     this.heard(this.#isInTool);
     this.#active.resume();
     this.#silence.resume();
+    this.#quiet.resume();
   }
 }

@@ -34,6 +34,7 @@ export class Dispatch {
   /** Why the last attempt did not end the turn. */
   #setback: Failure | undefined;
   #followUp: FollowUp | undefined;
+  #ranCommands = false;
 
   constructor(registry: AgentRegistry, host: TurnHost, checks: readonly Check[]) {
     const { id: sessionId, settings } = host.session();
@@ -64,6 +65,7 @@ export class Dispatch {
         ? (signal.reason as Failure)
         : { kind: "unavailable", message: messageOf(error) },
     );
+    await this.#endStrays();
     const { changes, isPartial } = await this.#tracker.finish();
 
     const { attempts, warnings } = this.#facts;
@@ -147,6 +149,7 @@ export class Dispatch {
       canLeave: async ({ kind }) =>
         (kind === "unreachable" && waitForQuota) || this.#search.hasAlternative(agent.id),
     }).run();
+    this.#ranCommands ||= report.work.ranCommands;
     if (report.failure) await this.#clearAway(agent.id, report, report.failure);
     const summary = await settleAttempt(registry, {
       agent,
@@ -177,6 +180,15 @@ export class Dispatch {
     this.#host.emit({ type: "failover", from, to, failure });
     const message = await describeLoss(this.#registry, this.#host.session(), from, to);
     if (message) this.#host.emit({ type: "warning", message });
+  }
+
+  /** What a run has left in the background ends with the warm process that started it. */
+  async #endStrays(): Promise<void> {
+    const { conversation } = this.#host;
+    const mayHaveStrays = this.#ranCommands && this.#host.session().isRun;
+    if (mayHaveStrays && conversation.current?.open.scope.hasSharedStrays) {
+      await conversation.close("retire");
+    }
   }
 
   /**

@@ -70,13 +70,18 @@ export async function composePrompt(
     followUp?.request,
   ];
   const { adapter } = current.open;
-  const images = [handover, ...unheard, host.input, ...steering].flatMap(
+  const given = [handover, ...unheard, host.input, ...steering].flatMap(
     ({ attachments = [] }) => attachments,
+  );
+  const images = given.filter(
+    ({ mediaType }) => adapter.capabilities.audio || !/^audio\//i.test(mediaType),
   );
   const attachments = adapter.capabilities.images ? newestThatFit(images) : [];
   const warnings = [
     handover.cutsUser &&
       `Your earlier messages were too long to hand to ${adapter.id} whole. It was told to read the rest from a file.`,
+    images.length < given.length &&
+      `${adapter.id} takes no audio, so it did not hear the attachments.`,
     attachments.length < images.length &&
       (adapter.capabilities.images
         ? `${adapter.id} was given only the latest ${attachments.length} of the ${images.length} images.`
