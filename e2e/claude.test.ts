@@ -280,7 +280,9 @@ describe("billing", () => {
     const { another } = await newUser();
     const elsewhere = { ...env, ANTHROPIC_BASE_URL: "https://models.invalid" };
     const health = await another({ env: elsewhere }).diagnose();
-    expect(health).toMatchObject([{ version: "2.1.358", loggedIn: true, billing: "api" }]);
+    expect(health).toMatchObject([
+      { version: expect.stringMatching(/^2\.1\./), loggedIn: true, billing: "api" },
+    ]);
   });
 
   test("billing that cannot be honoured fails before any request", async () => {

@@ -318,7 +318,9 @@ describe("billing", () => {
     ]);
 
     rmSync(join(sandbox.home, ".codex/auth.json"));
-    expect(await gateway.diagnose()).toMatchObject([{ version: "0.177.4", loggedIn: false }]);
+    expect(await gateway.diagnose()).toMatchObject([
+      { version: expect.stringMatching(/^0\.1\d\d\./), loggedIn: false },
+    ]);
     expect((await run()).failure?.message).toContain("codex login");
     expect((await run({}, another({ env }))).billing).toBe("api");
   });

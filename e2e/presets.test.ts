@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 import { acpPresets } from "@stitchwork/adapter-acp";
 import { fakeAdapter, testAdapter } from "@stitchwork/core/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 
 import { copilotDialect, kiloDialect, piDialect } from "./support/models/presets.ts";
 import { sharedAgent, singleAgent } from "./support/single-agent.ts";
@@ -18,11 +18,11 @@ const refusal = (error) => ({ type: "error", error });
 
 describe.each(Object.keys(DIALECTS))("%s", async (agent) => {
   const adapter = presetOf(agent);
-  const { sandbox, model, run, gateway } = await sharedAgent(adapter, DIALECTS[agent](), {
-    adapters: [adapter, fakeAdapter({ script: "Finished elsewhere" })],
+  const adapters = [adapter, fakeAdapter({ script: "Finished elsewhere" })];
+  const { sandbox, model, run, gateway, another } = await sharedAgent(adapter, DIALECTS[agent](), {
+    adapters,
     defaultPermissions: "approve-all",
-    // Silence is then sat out for 8 s.
-    idleSeconds: 16,
+
     warm: { spares: false },
   });
   const auto = { agent: "auto", prefer: [agent] };
@@ -70,7 +70,13 @@ describe.each(Object.keys(DIALECTS))("%s", async (agent) => {
 
   test("a limit that it sits out is left", async () => {
     model.script(refusal(agent === "kilocode" ? "usage-limit" : "rate-429"));
-    expect(await run(auto)).toMatchObject({ output: "Finished elsewhere", fallbacks: [{ agent }] });
+    // Silence is borne for half of idleSeconds.
+    const impatient = another({ adapters, defaultPermissions: "approve-all", idleSeconds: 40 });
+    onTestFinished(() => impatient.close());
+    expect(await run(auto, impatient)).toMatchObject({
+      output: "Finished elsewhere",
+      fallbacks: [{ agent }],
+    });
   });
 });
 

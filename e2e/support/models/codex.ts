@@ -44,7 +44,7 @@ export function codexDialect(options: CodexOptions = {}): Dialect {
   const sockets = new WebSocketServer({ noServer: true });
   return {
     agent: "codex",
-    model: "gpt-6.3-astra",
+    model: process.env.E2E_CLIS === "oldest" ? "gpt-6-astra" : "gpt-6.3-astra",
     install: (home, url) => installCodex(home, url, options),
     async handle(exchange, ask) {
       const { path, headers, response } = exchange;

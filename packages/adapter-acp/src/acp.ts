@@ -52,8 +52,7 @@ export function acp(agent: AcpOptions): Adapter {
     name: agent.name,
     help: agent.help,
     optIn: agent.optIn,
-    // The protocol has no way to say that a request is being retried.
-    retriesSilently: true,
+
     projectConfig,
     credentialEnv: Object.values(agent.auth ?? {}),
     capabilities: {

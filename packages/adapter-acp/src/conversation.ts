@@ -20,6 +20,7 @@ const NOT_A_COMMAND = "The user's message follows.\n\n";
 export class AcpConversation implements Conversation {
   readonly id: string;
   readonly resumable: boolean;
+  readonly retriesSilently: boolean;
   readonly warnings: readonly string[] | undefined;
   readonly #connection: Connection;
   readonly #session: Session;
@@ -39,6 +40,7 @@ export class AcpConversation implements Conversation {
     this.#host = host;
     this.id = session.id;
     this.resumable = canResume(connection);
+    this.retriesSilently = !habits.announcesRetries?.(connection.agent);
     this.#connection = connection;
     this.#session = session;
     this.#habits = habits;

@@ -31,6 +31,8 @@ export interface AcpHabits {
   ): AgentEvent[] | undefined;
   /** The events that a turn's result stands for, in place of its `usage`. */
   readResponse?(response: PromptResponse): AgentEvent[];
+  /** Whether it says when it retries a request, which the protocol has no way to. One that does not is left if it stays silent. */
+  announcesRetries?(agent: InitializeResponse): boolean;
   /** Whether a result's `usage` counts the whole session, and not the turn. */
   readonly countsWholeSession?: boolean;
   /** Whether it reports a failed model request as its answer's last piece, starting with "Error: ". */

@@ -25,7 +25,20 @@ const PROJECT_CONFIG = [
   ".opencode",
 ];
 
-type Permissions = string | Record<string, string | Record<string, string>>;
+/** It does not say which file it asks about, so it is to ask only about those that hold secrets. */
+const READS = {
+  "*": "allow",
+  ...Object.fromEntries(
+    ["*.env", "*.env.*", "*.envrc", "*.netrc", "*.pgpass", "*.git-credentials"].map((name) => [
+      name,
+      "ask",
+    ]),
+  ),
+  "*.env.example": "allow",
+};
+
+type Rule = string | Record<string, string>;
+type Permissions = string | Record<string, Rule>;
 
 interface Config {
   readonly permission?: Permissions;
@@ -40,20 +53,31 @@ export const KILO: AcpOptions = {
   args: ["acp"],
   help: { install: "npm install -g @kilocode/cli", login: "kilo auth login" },
   projectConfig: PROJECT_CONFIG,
-  habits: { launch, mode: () => AGENT },
+  habits: {
+    launch,
+    mode: () => AGENT,
+    readTool: ({ kind, locations, status }) =>
+      kind === "read" && status === "pending" && !locations?.length
+        ? { kind: "other", title: "Read a file that may hold secrets" }
+        : {},
+  },
 };
 
 async function launch(options: ConversationOptions, host: Host): Promise<Launch> {
   refuseUntrustedConfig(KILO, options, host);
   const { permission, agent } = await readConfig(options.cwd, host);
-  const rules = {
+  const rules: Record<string, Rule> = {
     "*": "ask",
     todowrite: "allow",
+    ...(options.permissions !== "deny-all" && { read: READS }),
     // The questions of its subagents never reach the client.
     task: "deny",
-    ...denialsOf(permission),
-    ...denialsOf(agent?.code?.permission),
   };
+  for (const [tool, rule] of [permission, agent?.code?.permission].flatMap(denialsOf)) {
+    const before = rules[tool];
+    rules[tool] =
+      typeof rule === "object" && typeof before === "object" ? { ...before, ...rule } : rule;
+  }
   const given = parseJsonObject(host.env.KILO_CONFIG_CONTENT ?? "") as Config | undefined;
   const own = { mode: "primary", description: "Asks before it acts.", permission: rules };
   return {
@@ -85,23 +109,24 @@ async function readConfig(cwd: string, host: Host): Promise<Config> {
   });
 }
 
-/** The user's rules that deny, with their exceptions turned into questions. */
-function denialsOf(permissions: Permissions = {}): Record<string, unknown> {
-  const entries = Object.entries(
-    typeof permissions === "string" ? { "*": permissions } : permissions,
+/** The user's rules that deny, by tool. What follows a denial may be an exception to it, and is asked about. */
+function denialsOf(permissions: Permissions = {}): [string, Rule][] {
+  const rules = typeof permissions === "string" ? { "*": permissions } : permissions;
+  return Object.entries(fromFirstDenial(rules)).filter(([tool]) => tool !== "task");
+}
+
+function fromFirstDenial<Value extends Rule>(rules: Record<string, Value>): Record<string, Value> {
+  const entries = Object.entries(rules);
+  const first = entries.findIndex(([, rule]) =>
+    (typeof rule === "string" ? [rule] : Object.values(rule)).includes("deny"),
   );
-  const strict = (action: string): string => (action === "deny" ? action : "ask");
-  const hasDenial = JSON.stringify(permissions).includes('"deny"');
+  const strict = (rule: Rule): Rule => {
+    if (typeof rule !== "string") return fromFirstDenial(rule);
+    return rule === "deny" ? rule : "ask";
+  };
   return Object.fromEntries(
     entries
-      .filter(([tool]) => hasDenial && tool !== "task")
-      .map(([tool, rule]) => [
-        tool,
-        typeof rule === "string"
-          ? strict(rule)
-          : Object.fromEntries(
-              Object.entries(rule).map(([pattern, action]) => [pattern, strict(action)]),
-            ),
-      ]),
+      .slice(first < 0 ? Infinity : first)
+      .map(([name, rule]) => [name, strict(rule) as Value]),
   );
 }

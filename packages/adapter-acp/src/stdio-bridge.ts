@@ -1,13 +1,12 @@
 // The protocol requires only stdio of an agent, and the gateway's own MCP servers are on HTTP.
-import { createInterface } from "node:readline";
-
 import { type Host, type McpServer, supportFile } from "@stitchwork/core/adapter";
 
 /** Posts each line of stdin, and prints each message of the answer. It has to run with no package installed. */
 const BRIDGE = String.raw`
+const { createInterface } = process.getBuiltinModule("node:readline");
 
 const { url, headers: own } = JSON.parse(process.env.STITCHWORK_MCP_SERVER);
-const { request } = await import(url.startsWith("https:") ? "node:https" : "node:http");
+const { request } = process.getBuiltinModule(url.startsWith("https:") ? "node:https" : "node:http");
 const headers = { ...own, "content-type": "application/json", accept: "application/json, text/event-stream" };
 
 function print(text) {

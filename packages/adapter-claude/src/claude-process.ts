@@ -70,7 +70,7 @@ export class ClaudeProcess {
       if (error === undefined) this.#pending.get(id)?.resolve(response);
       else this.#pending.get(id)?.reject(new Error(error));
       this.#pending.delete(id);
-    } else if (message.type === "result" && message.startup_failure_reason) {
+    } else if (message.type === "result" && (message.startup_failure_reason || !this.listener)) {
       this.#end(agentError(startupFailure(message)));
     } else if (message.type !== "control_cancel_request") {
       this.listener?.onMessage(message);

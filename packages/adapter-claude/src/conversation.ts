@@ -68,7 +68,7 @@ export class ClaudeConversation implements Conversation, ProcessListener {
     this.resumable = options.persist;
     this.#claude = claude;
     this.#options = options;
-    this.#translator = new Translator(billing);
+    this.#translator = new Translator(billing, { isResumed: options.resume !== undefined });
     claude.listener = this;
   }
 

@@ -31,7 +31,9 @@ export function turnFailure(
   if (report?.error === "max_output_tokens") return { kind: "truncated", message };
 
   const stated = classifyFailure(message);
-  if (result.api_error === "usage_limit_reached") {
+  // An older version says which window it was only in an event.
+  const isRejected = stated.kind === "quota" && latest?.status === "rejected";
+  if (result.api_error === "usage_limit_reached" || isRejected) {
     const { rate_limit_info: info = latest, limit_model } = report?.api_error_params ?? {};
     const resetsAt = info?.resetsAt ? info.resetsAt * 1000 : stated.resetsAt;
     const model = modelOfWindow(info?.rateLimitType) ?? limit_model?.toLowerCase();
@@ -64,7 +66,9 @@ export function retryFailure({ error, error_status, usage_limit }: RetryMessage)
 
 export function startupFailure(result: ResultMessage): Failure {
   const message = textOf(result);
-  switch (result.startup_failure_reason) {
+  // An older version gives only words.
+  const isLost = message.startsWith("No conversation found");
+  switch (isLost ? "resume_target_not_found" : result.startup_failure_reason) {
     case "resume_target_not_found":
       return { kind: "conversation_lost", message: `${message}. Start a new session.` };
     case "gateway_signin_required":

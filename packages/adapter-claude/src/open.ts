@@ -5,6 +5,7 @@ import {
   type Conversation,
   type ConversationOptions,
   type Host,
+  type McpServer,
   requirePayment,
 } from "@stitchwork/core/adapter";
 
@@ -62,11 +63,31 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
     throw agentError({ kind: "billing", message });
   }
 
+  await addMissingServers(claude, options);
   return new ClaudeConversation(id, claude, options, {
     billing: payment.billing,
     instructions,
     host,
   });
+}
+
+/** An older version takes no servers with `initialize`, and says nothing about it. */
+async function addMissingServers(
+  claude: ClaudeProcess,
+  { mcpServers }: ConversationOptions,
+): Promise<void> {
+  if (mcpServers.length === 0) return;
+  const status = await claude.request<{ mcpServers: { name: string; scope?: string }[] }>(
+    "mcp_status",
+  );
+  const hasThem = status.mcpServers.some(
+    ({ name, scope }) => scope === "dynamic" && mcpServers.some((own) => own.name === name),
+  );
+  if (!hasThem) await claude.request("mcp_set_servers", { servers: serversByName(mcpServers) });
+}
+
+function serversByName(servers: readonly McpServer[]): object {
+  return Object.fromEntries(servers.map(({ name, ...server }) => [name, server]));
 }
 
 function argumentsFor(
@@ -124,7 +145,7 @@ function initializationFor(options: ConversationOptions, instructions: string | 
   );
   return {
     hooks: GATE_HOOKS,
-    mcpServers: Object.fromEntries(mcpServers.map(({ name, ...server }) => [name, server])),
+    mcpServers: serversByName(mcpServers),
     systemPrompt: typeof systemPrompt === "string" ? [systemPrompt] : undefined,
     appendSystemPrompt: appended.join("\n\n") || undefined,
     jsonSchema: schema,

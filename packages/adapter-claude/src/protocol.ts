@@ -77,6 +77,8 @@ export interface ResultMessage {
   readonly user_message_uuids?: string[];
   /** It leaves out subagents. */
   readonly usage: ApiUsage;
+  /** The totals of the whole conversation. */
+  readonly modelUsage?: Record<string, ModelUsage>;
   readonly model_usage_since_last_result?: Record<string, ModelUsage>;
 }
 

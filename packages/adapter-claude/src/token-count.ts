@@ -22,6 +22,12 @@ function noCounts(): Counts {
 export class TokenCount {
   #message = noCounts();
   #sinceResult = noCounts();
+  /** The conversation's totals at the last result. Undefined for one that was resumed, until it has had one. */
+  #before: Counts | undefined;
+
+  constructor({ isResumed = false } = {}) {
+    this.#before = isResumed ? undefined : noCounts();
+  }
 
   startMessage(usage: ApiUsage): AgentEvent[] {
     this.#message = noCounts();
@@ -38,15 +44,15 @@ export class TokenCount {
     return eventsFor(added);
   }
 
-  finish({ usage, model_usage_since_last_result: byModel }: ResultMessage): AgentEvent[] {
-    const total = noCounts();
-    for (const model of Object.values(byModel ?? {})) {
-      total.input_tokens += model.inputTokens;
-      total.cache_creation_input_tokens += model.cacheCreationInputTokens;
-      total.cache_read_input_tokens += model.cacheReadInputTokens;
-      total.output_tokens += model.outputTokens;
-    }
-    const added = growth(this.#sinceResult, byModel ? total : usage);
+  finish({
+    usage,
+    modelUsage,
+    model_usage_since_last_result: byModel,
+  }: ResultMessage): AgentEvent[] {
+    // An older version gives only the totals of the whole conversation.
+    const sinceBefore = modelUsage && this.#before && growth(this.#before, sumOf(modelUsage));
+    const added = growth(this.#sinceResult, byModel ? sumOf(byModel) : (sinceBefore ?? usage));
+    this.#before = modelUsage && sumOf(modelUsage);
     this.#sinceResult = noCounts();
     return eventsFor(added);
   }
@@ -57,6 +63,17 @@ export function totalTokens(usage: ApiUsage): number {
   const besides = usage.iterations?.filter(({ type }) => type !== "message") ?? [];
   const counts = [usage, ...besides].flatMap((part) => FIELDS.map((field) => part[field] ?? 0));
   return counts.reduce((sum, count) => sum + count, 0);
+}
+
+function sumOf(byModel: NonNullable<ResultMessage["modelUsage"]>): Counts {
+  const total = noCounts();
+  for (const model of Object.values(byModel)) {
+    total.input_tokens += model.inputTokens;
+    total.cache_creation_input_tokens += model.cacheCreationInputTokens;
+    total.cache_read_input_tokens += model.cacheReadInputTokens;
+    total.output_tokens += model.outputTokens;
+  }
+  return total;
 }
 
 function growth(counted: Counts, reported: ApiUsage): Counts {

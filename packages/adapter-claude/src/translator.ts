@@ -16,7 +16,7 @@ import { quotaOfEvent } from "./windows.ts";
 
 /** Turns the messages of one process into events. */
 export class Translator {
-  readonly #tokens = new TokenCount();
+  readonly #tokens: TokenCount;
   readonly #plan = new Plan();
   readonly #openTools = new Map<string, ToolAction>();
   readonly #billing: Billing;
@@ -31,7 +31,8 @@ export class Translator {
   #blocked: string | undefined;
   #model: string | undefined;
 
-  constructor(billing: Billing) {
+  constructor(billing: Billing, conversation: { isResumed?: boolean } = {}) {
+    this.#tokens = new TokenCount(conversation);
     this.#billing = billing;
   }
 

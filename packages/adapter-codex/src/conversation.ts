@@ -150,7 +150,12 @@ export class CodexConversation implements Conversation, ThreadListener {
 
   onRequest(request: ServerRequest): Promise<unknown> {
     const { openPatches } = this.#translator;
-    return answerRequest(request, { ...this.#thread, openPatches, turn: this.#run?.context });
+    return answerRequest(request, {
+      ...this.#thread,
+      openPatches,
+      toolUnderWay: (server) => this.#translator.toolUnderWay(server),
+      turn: this.#run?.context,
+    });
   }
 
   onLoggedRetry(retry: AgentEvent): void {

@@ -7,6 +7,8 @@ import { commandOf, mcpAction, patchAction, type ToolContext } from "./tools.ts"
 export interface RequestContext extends ToolContext {
   readonly turn: TurnContext | undefined;
   readonly openPatches: ReadonlyMap<string, FileChange[]>;
+  /** The tool of a server that is being called, if that is certain. */
+  toolUnderWay(server: string): string | undefined;
   readonly canConfine: boolean;
   readonly tickets: Tickets;
   isForbidden(script: string): Promise<boolean>;
@@ -46,7 +48,10 @@ export async function answerRequest(
       const { serverName, _meta: meta } = params;
       // Anything else is a form from the server itself, which nobody is there to fill in.
       const isCall = meta?.codex_approval_kind === "mcp_tool_call";
-      const call = mcpAction(serverName, meta?.tool_name ?? "tool", meta?.tool_params, context);
+      // An older version names the tool only in the call that it has announced.
+      const tool = meta?.tool_name ?? context.toolUnderWay(serverName);
+      const call =
+        tool === undefined ? undefined : mcpAction(serverName, tool, meta?.tool_params, context);
       const action = await decide(isCall ? call : undefined);
       return { action, content: action === "accept" ? {} : null, _meta: null };
     }

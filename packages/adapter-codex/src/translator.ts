@@ -24,6 +24,7 @@ export interface ThreadFacts extends ToolContext {
 export class Translator {
   /** The patches under way. A request to change files names only its item. */
   readonly openPatches = new Map<string, FileChange[]>();
+  readonly #openCalls = new Map<string, { server: string; tool: string }>();
   /** Why a hook stopped the prompt. */
   blocked: string | undefined;
   readonly #thread: ThreadFacts;
@@ -40,6 +41,7 @@ export class Translator {
 
   startTurn(): AgentEvent[] {
     this.openPatches.clear();
+    this.#openCalls.clear();
     this.#windows.clear();
     this.#openMessage = this.blocked = undefined;
     return [
@@ -133,11 +135,24 @@ export class Translator {
     if (!tool) return [{ type: "raw", event }];
     if (!ended) {
       if (item.type === "fileChange") this.openPatches.set(item.id, item.changes);
+      if (item.type === "mcpToolCall") this.#openCalls.set(item.id, item);
       return [{ type: "tool", id: item.id, status: "running", ...tool }];
     }
     this.openPatches.delete(item.id);
+    this.#openCalls.delete(item.id);
     const status = (item.status ?? "completed") === "completed" ? "completed" : "failed";
     return [{ type: "tool", id: item.id, status, ...tool }];
+  }
+
+  /** The tool of a server that is being called, if that is certain. */
+  toolUnderWay(server: string): string | undefined {
+    const tools = new Set(
+      this.#openCalls
+        .values()
+        .filter((call) => call.server === server)
+        .map(({ tool }) => tool),
+    );
+    return tools.size === 1 ? [...tools][0] : undefined;
   }
 
   #quota(limits: RateLimits): AgentEvent[] {

@@ -1,6 +1,6 @@
 // Gemini's chat files: `.gemini/tmp/<project>/chats/session-<time>-<start of the id>.jsonl`.
 import { existsSync, readFileSync } from "node:fs";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { readdir, readFile, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 
 import {
@@ -93,6 +93,20 @@ export async function deleteChat(id: string, cwd: string, host: Host): Promise<v
       rm(path, { recursive: true, force: true }),
     ),
   );
+}
+
+/**
+ * A chat's file is named after the minute in which it began. To load one, older versions first begin
+ * an empty one, which within that minute takes the same file.
+ */
+export async function keepChatSafe(id: string, cwd: string, host: Host): Promise<void> {
+  const nameAt = (time: number): string =>
+    `session-${new Date(time).toISOString().slice(0, 16).replace(":", "-")}-`;
+  const [taken, earlier] = [nameAt(Date.now()), nameAt(Date.now() - 60_000)];
+  for (const { file } of await readChats(id, cwd, host)) {
+    const moved = join(dirname(file), basename(file).replace(taken, earlier));
+    if (!existsSync(moved)) await rename(file, moved);
+  }
 }
 
 function recordOf(

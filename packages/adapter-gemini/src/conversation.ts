@@ -60,6 +60,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
 
     const halfTold: ToolEvent[] = [];
     let hasWorked = false;
+    let reportsSteps = false;
     let outputTokens: number | undefined;
     let model: string | undefined;
 
@@ -71,6 +72,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
       }
       if (event.type === "tool" && hasLateFacts(event)) halfTold.push(event);
       if (event.type === "tool" && event.status !== "running") tickets.revoke();
+      if (event.type === "step") reportsSteps = true;
       if (event.type === "usage") outputTokens = event.outputTokens;
       if (event.type === "text" || event.type === "tool" || event.type === "step") hasWorked = true;
       if (event.type === "model") model = event.model;
@@ -84,6 +86,8 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
       action: ToolAction,
       facts?: ActionFacts,
     ): Promise<PermissionAnswer> {
+      // An older version does not say when it has called the model, but each tool call took a call.
+      if (!reportsSteps) turn.emit({ type: "step" });
       const canConfine = options.confines && action.name === "run_shell_command";
       const answer = await turn.requestPermission(action, { ...facts, canConfine });
       const mustBeConfined =
@@ -123,6 +127,7 @@ export function geminiConversation(inner: Conversation, surroundings: Surroundin
   return {
     id,
     resumable,
+    retriesSilently: inner.retriesSilently,
     warnings: inner.warnings,
     get ownFolders() {
       return ownFolders(cwd, host);

@@ -15,7 +15,7 @@ import {
   NOT_LOGGED_IN,
   requireBilling,
 } from "./account.ts";
-import { deleteChat, readUsage } from "./chats.ts";
+import { deleteChat, keepChatSafe, readUsage } from "./chats.ts";
 import { geminiConversation } from "./conversation.ts";
 import { HABITS } from "./habits.ts";
 import { projectInstructions } from "./instructions.ts";
@@ -31,6 +31,8 @@ const TOOLS = /^(\w+_\w+|glob|replace|mcp_.+)$/i;
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
+/** The oldest version in which such notices have been seen. */
+const FIRST_WITH_RETRIES = "0.72.0";
 const LOGIN_PROMPT = "Please visit the following URL to authorize";
 
 const VERSION = versionCheck({ name: NAME, minimum: "0.61.0", command: () => "gemini", env: ENV });
@@ -49,6 +51,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     habits: {
       ...HABITS,
       readStartupLog: (text) => (text.includes(LOGIN_PROMPT) ? NOT_LOGGED_IN : undefined),
+      announcesRetries: ({ agentInfo }) =>
+        (agentInfo?.version ?? "").localeCompare(FIRST_WITH_RETRIES, "en", { numeric: true }) >= 0,
       onHandshake({ agentInfo }) {
         if (!agentInfo) throw new Error(`${NAME} did not say which version it is.`);
         VERSION.check(agentInfo.version);
@@ -60,7 +64,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     ...base,
     env,
     vendor: "gemini",
-    retriesSilently: false,
+
     capabilities: {
       ...base.capabilities,
       permissions: PERMISSION_MODES,
@@ -98,6 +102,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
       // Gemini opens a session on a bare API key, but loads one only with a method selected.
       const resumable = settings.authType !== undefined;
       const mcpServers = options.mcpServers.map(keepLiteral);
+      if (options.resume) await keepChatSafe(options.resume, options.cwd, host);
       const inner = await base.open({ ...options, mcpServers }, host);
       return geminiConversation(inner, {
         options,

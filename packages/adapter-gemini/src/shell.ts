@@ -19,8 +19,8 @@ export function confiningEnvironment(host: Host): Environment {
   const script = ticketScript(host, "bash", [
     `shell=${shellQuote(findBinary("bash", host.env) ?? "bash")}`,
     'PATH=${PATH#"${0%/*}:"}',
-    // Hooks and MCP servers come this way too.
-    '[ -n "$GEMINI_CLI_IN_SHELL" ] || exec "$shell" "$@"',
+    // Hooks and MCP servers come this way too. Older versions mark a tool's command only by how it starts.
+    'case $2 in "shopt -u "*) ;; *) [ -n "$GEMINI_CLI_IN_SHELL" ] || exec "$shell" "$@"; esac',
     "ticket=$GEMINI_CLI_TICKET command=$2",
     // Gemini's own lines would note the command's background jobs in a file that is out of its reach.
     `read -r launcher 2>/dev/null < "$tickets/$ticket" && [ -n "$launcher" ] && case $command in *_bgpids_file=*)`,

@@ -67,8 +67,6 @@ export interface Adapter {
   rules?(host: Host, cwd: string): readonly VendorRule[];
   /** The files and folders that hold the CLI's login. No confined command can read them. */
   privatePaths?(host: Host): readonly string[];
-  /** Whether it may sit out a limit without a word. It is then left after a silence, if another agent can go on. */
-  readonly retriesSilently?: boolean;
   /** Variables that the user named as this agent's credentials. Isolation leaves them in place. */
   readonly credentialEnv?: readonly string[];
   /** The variables that locate the CLI and the login that it uses. Isolation keeps these too. */
@@ -179,6 +177,8 @@ export interface ConversationOptions {
 
 /** One conversation with an agent. Core sends it one prompt at a time. */
 export interface Conversation {
+  /** Whether it may sit out a limit without a word. It is then left after a silence, if another agent can go on. */
+  readonly retriesSilently?: boolean;
   /** The vendor's id, as `resume` takes it and `readUsage` reports it. */
   readonly id?: string;
   /** Whether `open({ resume: id })` can continue it in a new process. */

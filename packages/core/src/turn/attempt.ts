@@ -171,7 +171,7 @@ export class Attempt {
     }
     this.#host.conversation.beforePrompt();
     this.#promptLength = prompt.text.length;
-    if (adapter.retriesSilently) this.#deadlines.heard(false);
+    if (conversation.retriesSilently) this.#deadlines.heard(false);
     const permissions = this.#host.permissionsFor(
       agent.id,
       conversation.ownFolders ?? [],
@@ -322,8 +322,8 @@ export class Attempt {
   }
 
   async #onQuiet(seconds: number): Promise<void> {
-    const { id, adapter } = this.#plan.agent;
-    if (!adapter.retriesSilently) return;
+    const { id } = this.#plan.agent;
+    if (!this.#open?.conversation?.retriesSilently) return;
     const failure: Failure = {
       kind: "overloaded",
       message: `${id} was silent for ${seconds} s, and may be sitting out a limit.`,
