@@ -309,7 +309,10 @@ test("one model's spent window leaves the others usable", async () => {
   expect(failure).toMatchObject({ kind: "quota", model: "opus" });
   expect((failure.resetsAt - Date.now()) / HOUR).toBeCloseTo(72, 1);
   model.reset();
-  expect(await run({ model: "sonnet" })).toMatchObject({ ok: true, model: "claude-sonnet-5-6" });
+  expect(await run({ model: "sonnet" })).toMatchObject({
+    ok: true,
+    model: expect.stringContaining("sonnet"),
+  });
 });
 
 test("use outside the gateway agrees with ccusage, and a session's own is counted once", async () => {

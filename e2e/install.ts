@@ -8,10 +8,15 @@ import { join } from "node:path";
 for (const set of [".", ...process.argv.slice(2)]) install(join(import.meta.dirname, set));
 
 function install(folder: string): void {
-  const stamp = join(folder, "node_modules", ".installed");
-  const wanted = createHash("sha256")
-    .update(readFileSync(join(folder, "package-lock.json")))
-    .digest("hex");
+  const [stamp, lockfile] = [
+    join(folder, "node_modules", ".installed"),
+    join(folder, "package-lock.json"),
+  ];
+  const wanted = existsSync(lockfile)
+    ? createHash("sha256").update(readFileSync(lockfile)).digest("hex")
+    : "";
+  // With no lockfile, the newest releases are wanted.
+  if (!wanted) rmSync(join(folder, "node_modules"), { recursive: true, force: true });
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
 
   // Not `npm ci`: it refuses a lockfile that leaves out optional packages for other platforms.

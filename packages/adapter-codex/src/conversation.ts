@@ -49,6 +49,8 @@ export class CodexConversation implements Conversation, ThreadListener {
   /** Warnings from between turns, such as an MCP server that did not start. */
   readonly #warnings: AgentEvent[] = [];
   #run: Run | undefined;
+  /** The signal of the latest turn. */
+  #stopped: AbortSignal | undefined;
 
   constructor(server: AppServer, thread: Thread, options: ConversationOptions) {
     this.id = thread.id;
@@ -77,6 +79,7 @@ export class CodexConversation implements Conversation, ThreadListener {
     context.signal.throwIfAborted();
     context.signal.addEventListener("abort", interrupt);
     this.#run = run;
+    this.#stopped = context.signal;
     try {
       await this.#startTurn(prompt);
       const { status, error } = await run.ended.promise;
@@ -133,6 +136,14 @@ export class CodexConversation implements Conversation, ThreadListener {
     if (method === "turn/started" && isOwn) run?.started.resolve(params.turn.id);
     if (method === "turn/completed" && isOwn) run?.ended.resolve(params.turn);
     if (method === "thread/closed" && isOwn) this.#closed.resolve();
+    // An older version may enter a command in its list only after the turn has been stopped and cleaned up.
+    const isLate =
+      method === "item/started" &&
+      params.item.type === "commandExecution" &&
+      this.#stopped?.aborted;
+    if (isLate) {
+      void this.#attempt("thread/backgroundTerminals/clean", { threadId: params.threadId });
+    }
     if (method !== "item/completed") return;
     const { item } = params;
     if (item.type === "userMessage" && isOwn) {
