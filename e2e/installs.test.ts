@@ -86,6 +86,17 @@ describe("gemini", () => {
     },
   );
 
+  test("with a login but no method selected, is not ticked by doctor", async () => {
+    const { gateway, put, run } = await singleAgent(
+      gemini(),
+      geminiDialect({ settings: { security: {} } }),
+    );
+    put("~/.gemini/oauth_creds.json", {});
+    const [{ problem }] = await gateway.diagnose();
+    expect(problem).toContain("/auth");
+    expect((await run()).failure.message).toContain(problem);
+  });
+
   test("with its own sandbox on, runs a command only in Stitchwork's", async () => {
     const settings = { tools: { sandbox: "docker", useRipgrep: false } };
     const { model, run, cwd } = await singleAgent(gemini(), geminiDialect({ settings }), {

@@ -7,6 +7,7 @@ import {
 } from "@stitchwork/core/adapter";
 
 import { accountFiles, binaryName, NOT_BARE, readUserSettings } from "./cli.ts";
+import { accountName } from "./login.ts";
 
 /** Any of these beats a login. As settings, the blanks also cover keys in the user's settings. */
 const WITHOUT_KEYS = { apiKeyHelper: "", env: { ANTHROPIC_API_KEY: "", ANTHROPIC_AUTH_TOKEN: "" } };
@@ -80,6 +81,8 @@ async function readStatus(host: Host, settings: object): Promise<AuthStatus> {
     args: ["--settings", JSON.stringify(settings), "auth", "status"],
     env: NOT_BARE,
     watch: accountFiles(host),
+    // A login in the Keychain changes none of those files.
+    key: accountName(host),
   });
   return parseJsonObject(stdout) ?? {};
 }

@@ -13,7 +13,7 @@ import { accountFiles, binaryName, configPath, readState, VERSION } from "./cli.
 import { forget } from "./forget.ts";
 import { instructionPaths } from "./instructions.ts";
 import { accountName, loginEnv, loginId } from "./login.ts";
-import { open } from "./open.ts";
+import { checkSettings, open } from "./open.ts";
 import { projectSetup } from "./project.ts";
 import { readQuota } from "./quota.ts";
 import { rules } from "./rules.ts";
@@ -66,6 +66,7 @@ export function claude({ id = "claude", env }: AdapterOptions = {}): Adapter {
     loginId,
     accountName,
     version: VERSION.read,
+    checkSettings,
     open,
     store,
     ui,

@@ -35,13 +35,17 @@ interface Initialized {
   readonly account?: { apiKeySource?: string };
 }
 
-export async function open(options: ConversationOptions, host: Host): Promise<Conversation> {
-  const { extraArgs = [] } = host.settings;
+export function checkSettings({ settings: { extraArgs = [] } }: Host): void {
   if (extraArgs.includes("--bare")) {
     const message =
       "With --bare, Claude Code skips the hook that enforces permissions. Take it out of agents.claude.extraArgs.";
     throw agentError({ kind: "unavailable", message });
   }
+}
+
+export async function open(options: ConversationOptions, host: Host): Promise<Conversation> {
+  checkSettings(host);
+  const { extraArgs = [] } = host.settings;
   const [chosen] = await Promise.all([paymentOf(host), VERSION.read(host)]);
   const payment = requirePayment(chosen);
 

@@ -19,11 +19,8 @@ const WINDOWS_HOOK = [
   "console.log(JSON.stringify({ hookSpecificOutput: output }));",
 ].join(" ");
 
-/** PowerShell has no `$0`, and splits a command that has quotes in it. */
-const RUNNER_OPENING = [
-  `[ $# = 3 ] || { echo "Write this command without single quotes." >&2; exit 2; }`,
-  "shell=${1:-pwsh} ticket=$2 command=$3",
-];
+/** PowerShell has no `$0`. */
+const RUNNER_OPENING = ["shell=${1:-pwsh} ticket=$2 command=$3"];
 
 /** A command as the model wrote it, and the ticket that it waits for. */
 export interface Unwrapped {

@@ -79,7 +79,14 @@ async function mayRun(
   context: RequestContext,
 ): Promise<boolean> {
   const { turn, tickets } = context;
-  const { action, script, isOpaque, ticket } = commandOf(line, context, folder);
+  const { action, script, isOpaque, ticket, isGarbled } = commandOf(line, context, folder);
+  if (isGarbled) {
+    turn?.emit({
+      type: "warning",
+      message: `Only a POSIX shell can be given a command with single quotes: ${script}`,
+    });
+    return false;
+  }
   const answer = await turn?.requestPermission(action, {
     folder,
     isOpaque,

@@ -48,3 +48,13 @@ test("what PowerShell is to run is what the rules see", () => {
     isOpaque: true,
   });
 });
+
+test("a command with single quotes that the hook has wrapped is not for PowerShell", () => {
+  const wrapping = {
+    ...context,
+    hook: { unwrap: () => ({ script: "echo '; rm a; '", ticket: "1" }) },
+  };
+  expect(
+    [PWSH, "/bin/bash -lc"].map((shell) => commandOf(`${shell} x`, wrapping).isGarbled),
+  ).toEqual([true, false]);
+});

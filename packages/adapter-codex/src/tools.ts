@@ -25,10 +25,13 @@ export function commandOf(
   line: string,
   { hook, env, cwd }: ToolContext,
   folder = cwd,
-): { action: ToolAction; script: string; isOpaque: boolean; ticket?: string } {
+): { action: ToolAction; script: string; isOpaque: boolean; ticket?: string; isGarbled?: boolean } {
   const call = shellCallOf(line, env);
   const { script, ticket }: Unwrapped = call ? hook.unwrap(call.script) : { script: line };
-  const path = call?.language === "powershell" ? pathReadBy(script) : undefined;
+  // The hook quotes for a POSIX shell. PowerShell would run what a command has in single quotes.
+  const mayHoldQuotes = ticket === undefined || call?.language === "posix";
+  const isGarbled = !mayHoldQuotes && /['\u2018-\u201b]/.test(script);
+  const path = !isGarbled && call?.language === "powershell" ? pathReadBy(script) : undefined;
   if (path !== undefined) {
     const paths = [resolve(cwd, folder, path.replaceAll("\\", "/"))];
     return {
@@ -42,7 +45,13 @@ export function commandOf(
   // A rule that denies a command must see it, and a person must see a shell that is not known.
   const ownLine = call && ticket ? [...call.start, shellQuote(script)].join(" ") : line;
   const title = call?.language && script ? script : ownLine;
-  return { action: { kind: "execute", name: "exec_command", title }, script, isOpaque, ticket };
+  return {
+    action: { kind: "execute", name: "exec_command", title },
+    script,
+    isOpaque,
+    ticket,
+    isGarbled,
+  };
 }
 
 export function mcpAction(

@@ -95,6 +95,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     loginId,
     accountName,
     version: VERSION.read,
+    checkSettings: (host) => void requireBilling(host, readSettings(host)),
 
     async open(options, host) {
       const settings = readSettings(host, options);

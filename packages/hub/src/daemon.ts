@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
+import { dirname } from "node:path";
 
 import { memoryJournal, sqliteJournal, StitchworkError } from "@stitchwork/core";
 
@@ -69,6 +70,8 @@ export class Daemon {
     try {
       await this.#hub.close();
     } finally {
+      // Windows deletes no folder that a process works in.
+      process.chdir(dirname(this.#workspace.folder));
       if (this.#roots.length === 0) removeHubFolder(this.#workspace);
     }
   }

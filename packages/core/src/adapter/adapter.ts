@@ -83,6 +83,8 @@ export interface Adapter {
    * stated reason, because a CLI that is too old seldom says so.
    */
   version?(host: Host): Promise<string>;
+  /** Throws what `open` would throw for the user's settings alone, so that `diagnose` can say it. */
+  checkSettings?(host: Host): void;
   /** The vendor's plan windows, where they can be read without a model call. */
   readQuota?(host: Host): Promise<QuotaReading | undefined>;
   /** Token counts from the CLI's local records, which include use outside the gateway. */

@@ -87,7 +87,16 @@ async function examine(registry: AgentRegistry, adapter: Adapter): Promise<Agent
   }
   const { billing, loggedIn = null } = account.value;
   const problem = loggedIn === false && { problem: "not logged in", fix: login };
-  return { ...health, billing, loggedIn, ...problem };
+  return { ...health, billing, loggedIn, ...(problem || settingsProblem(registry, adapter)) };
+}
+
+function settingsProblem(registry: AgentRegistry, adapter: Adapter): Pick<AgentHealth, "problem"> {
+  try {
+    adapter.checkSettings?.(registry.scope(adapter));
+    return {};
+  } catch (error) {
+    return { problem: messageOf(error) };
+  }
 }
 
 function whyMissing(registry: AgentRegistry, adapter: Adapter): string {

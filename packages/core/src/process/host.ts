@@ -31,6 +31,8 @@ export interface ExecResult extends ProcessExit {
 
 /** A short question to a CLI, such as its version. */
 export interface ProbeSpec extends ProcessSpec {
+  /** Whatever else the answer depends on. */
+  readonly key?: string;
   /** Files whose change makes the last answer useless. */
   readonly watch?: readonly string[];
 }

@@ -138,7 +138,7 @@ export class ProcessPool {
   }
 }
 
-function keyOf(spec: ProbeSpec & { key?: string }): string {
+function keyOf(spec: ProbeSpec): string {
   const { command, args, cwd, env, key, watch = [] } = spec;
   return JSON.stringify([command, args, cwd, env, key, fingerprint([command, ...watch])]);
 }
