@@ -76,7 +76,7 @@ test("the table shows gauges, holds, dimmed cards, use and attempts, under a pre
   await see(card("spent"), "ready");
 });
 
-test("a launch runs, and is stopped by Cancel or by closing the tab", async () => {
+test("a launch runs, outlives a reload, and is stopped by Cancel in any tab", async () => {
   const agent = fakeAdapter({ script: "All **clear**." });
   const rig = await start({ adapters: [agent] });
   const page = await open(rig);
@@ -94,8 +94,11 @@ test("a launch runs, and is stopped by Cancel or by closing the tab", async () =
 
   await button(page, "Run").click();
   await see(page, "Running on fake");
-  await page.close();
-  await agent.turns[2].stopped;
+  await page.reload();
+  await see(page, "Running on fake");
+  expect(agent.turns[2].signal.aborted).toBe(false);
+  await button(await open(rig, { expectedErrors: /net::/ }), "Cancel").click();
+  await see(page, "Cancelled.");
 });
 
 test("a chat: a new folder, a pasted image, streaming, a diff, steering, interrupt and delete", async () => {

@@ -69,7 +69,7 @@ describe.each(Object.keys(DIALECTS))("%s", async (agent) => {
   });
 
   test("a limit that it sits out is left", async () => {
-    model.script(refusal(agent === "kilocode" ? "usage-limit" : "rate-429"));
+    model.script(refusal("rate-429"));
     // Silence is borne for half of idleSeconds.
     const impatient = another({ adapters, defaultPermissions: "approve-all", idleSeconds: 40 });
     onTestFinished(() => impatient.close());

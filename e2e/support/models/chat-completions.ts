@@ -98,9 +98,10 @@ export async function handleChatCompletion(exchange: Exchange, client: ChatClien
   response.end("data: [DONE]\n\n");
 }
 
+/** Kilo adds a part of its own to each of the user's messages. */
 function textOf(message: Message | undefined): string {
   const content = message?.content ?? "";
   return typeof content === "string"
     ? content
-    : (content.findLast((part) => part.text)?.text ?? "");
+    : (content.findLast(({ text }) => text && !text.includes("<environment_details>"))?.text ?? "");
 }

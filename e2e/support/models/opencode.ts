@@ -8,6 +8,8 @@ import { handleChatCompletion, type ToolCall } from "./chat-completions.ts";
 export interface OpencodeDialectOptions {
   /** Top-level keys for the user's `opencode.json`. */
   readonly config?: Record<string, unknown>;
+  /** The status with which a spent plan is refused. */
+  readonly spentStatus?: number;
 }
 
 const MODEL = {
@@ -53,6 +55,7 @@ export function opencodeDialect(options: OpencodeDialectOptions = {}): Dialect {
     handle: (exchange, ask) =>
       handleChatCompletion(exchange, {
         callFor,
+        spentStatus: options.spentStatus,
         async ask(request, { tools }) {
           const isTitleCall = tools.length === 0 && request.raw.includes("title generator");
           if (isTitleCall) return { type: "text", text: "Mock title" };

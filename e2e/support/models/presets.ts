@@ -38,6 +38,8 @@ export function kiloDialect(): Dialect {
   return {
     ...opencodeDialect(),
     agent: "kilocode",
+    // It sits out a 429 without a word.
+    handle: (exchange, ask) => opencodeDialect({ spentStatus: 403 }).handle(exchange, ask),
     async install(home, url) {
       const models = { [MODEL]: { limit: { context: 200_000, output: 8000 } } };
       const mock = {

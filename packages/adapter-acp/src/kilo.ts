@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 
 import {
@@ -65,7 +66,9 @@ export const KILO: AcpOptions = {
 
 async function launch(options: ConversationOptions, host: Host): Promise<Launch> {
   refuseUntrustedConfig(KILO, options, host);
-  const { permission, agent } = await readConfig(options.cwd, host);
+  // Asking takes seconds, and one answer serves every project that has no config.
+  const hasOwnConfig = projectFiles(options.cwd, PROJECT_CONFIG).some(existsSync);
+  const { permission, agent } = await readConfig(hasOwnConfig ? options.cwd : host.home, host);
   const rules: Record<string, Rule> = {
     "*": "ask",
     todowrite: "allow",

@@ -1,15 +1,7 @@
 import type { VNode } from "preact";
 
 import { PermissionCard } from "./console/permission-card.tsx";
-import {
-  connection,
-  inConsole,
-  nameOf,
-  openSessionId,
-  problem,
-  requests,
-  sessions,
-} from "./store.ts";
+import { connection, nameOf, openSessionId, problem, requests, sessions } from "./store.ts";
 
 /** What needs the user's attention, whichever view is open. */
 export function Notices(): VNode {
@@ -40,7 +32,7 @@ export function Notices(): VNode {
         if (!sessions.value.some(({ id }) => id === request.sessionId)) {
           return <PermissionCard key={request.id} request={request} />;
         }
-        return inConsole.value ? null : (
+        return (
           <p key={request.id} class="notice">
             <span>
               {nameOf(request.agent)} is waiting for your answer: <code>{request.title}</code>

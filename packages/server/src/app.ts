@@ -6,6 +6,7 @@ import { answerError } from "./errors.ts";
 import { apiGuards, prefixOf, setSafeHeaders } from "./guards.ts";
 import { type HttpOptions, type HttpSettings, settingsFrom } from "./options.ts";
 import { servePage } from "./page.ts";
+import { answerRepeats } from "./repeats.ts";
 import { routeGroup } from "./route-kit.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { directoryRoutes } from "./routes/directories.ts";
@@ -36,7 +37,7 @@ export function createHttpApp(gateway: Gateway, options: HttpOptions = {}): Http
   api.route(V1, health);
   api.route(V1, sessions);
   api.route(V1, runRoutes(gateway, settings));
-  api.route(V1, historyRoutes(gateway));
+  api.route(V1, historyRoutes(gateway, settings));
   if (settings.tasks) api.route(V1, taskRoutes(settings.tasks, settings));
   api.route(V1, agentRoutes(gateway));
   api.route(V1, permissionRoutes(gateway));
@@ -46,7 +47,7 @@ export function createHttpApp(gateway: Gateway, options: HttpOptions = {}): Http
   addDocument(api, settings);
 
   const app = new Hono();
-  const guards = apiGuards(settings);
+  const guards = [...apiGuards(settings), answerRepeats()];
   const { routes } = new Hono().route("/", api).route("/", health).route("/", sessions);
   // Path by path, so that the other routes of an app that mounts this one are left alone.
   for (const [path, members] of Map.groupBy(routes, (route) => route.path)) {

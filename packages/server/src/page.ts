@@ -25,7 +25,13 @@ export function servePage(settings: HttpSettings): MiddlewareHandler {
       checkToken(c, settings);
     } catch (error) {
       // A person reads this one, in a browser.
-      if (error instanceof HTTPException) return c.text(error.message, error.status);
+      if (error instanceof HTTPException) {
+        const advice =
+          error.status === 401
+            ? "This is the Stitchwork lab. Open the link that `stitchwork lab` printed, which holds its token."
+            : error.message;
+        return c.text(advice, error.status);
+      }
       throw error;
     }
     if (c.req.method !== "GET" && c.req.method !== "HEAD") {

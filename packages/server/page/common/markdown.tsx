@@ -14,6 +14,20 @@ const ENTITIES: Record<string, string> = {
   "&quot;": '"',
   "&#39;": "'",
   "&nbsp;": "\u00a0",
+  "&apos;": "'",
+  "&copy;": "©",
+  "&reg;": "®",
+  "&trade;": "™",
+  "&hellip;": "…",
+  "&mdash;": "—",
+  "&ndash;": "–",
+  "&rarr;": "→",
+  "&larr;": "←",
+  "&times;": "×",
+  "&deg;": "°",
+  "&middot;": "·",
+  "&le;": "≤",
+  "&ge;": "≥",
 };
 
 export function Markdown({ text }: { text: string }): VNode {
@@ -35,7 +49,7 @@ function element(token: MarkedToken): ComponentChild {
       return null;
     case "text":
       if (token.tokens) return elements(token.tokens);
-      return token.text.replaceAll(/&#?\w+;/g, (entity) => ENTITIES[entity] ?? entity);
+      return token.text.replaceAll(/&#?\w+;/g, decode);
     case "escape":
       return token.text;
     case "paragraph":
@@ -72,8 +86,15 @@ function element(token: MarkedToken): ComponentChild {
     case "table":
       return table(token);
     default:
-      return token.raw;
+      return /^<br\s*\/?>$/i.test(token.raw) ? <br /> : token.raw;
   }
+}
+
+function decode(entity: string): string {
+  const code = /^&#(\d+|x[\da-f]+);$/i.test(entity) ? Number(`0${entity.slice(2, -1)}`) : 0;
+  return code >= 32 && code <= 0x10_ff_ff
+    ? String.fromCodePoint(code)
+    : (ENTITIES[entity] ?? entity);
 }
 
 function link(href: string, label: ComponentChild): ComponentChild {

@@ -1,4 +1,4 @@
-import { useSignal } from "@preact/signals";
+import { type Signal, signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
@@ -12,18 +12,40 @@ export interface Draft {
   readonly attachments: readonly Image[];
 }
 
+/** What has been written for one place. */
+interface Writing {
+  readonly text: Signal<string>;
+  readonly images: Signal<Image[]>;
+  /** The last try to send it. The same draft goes under the same key, so that it cannot run twice. */
+  tried?: { draft: Draft; key: string };
+}
+
+/** They outlive a look at another session or view. */
+const writings = new Map<string, Writing>();
+
 interface Props {
+  /** Whose draft it is. */
+  readonly place: string;
+  readonly takesImages?: boolean;
   readonly placeholder: string;
   readonly action: string;
-  readonly onSend: (draft: Draft) => Promise<unknown>;
+  readonly onSend: (draft: Draft, key: string) => Promise<unknown>;
   /** More buttons. */
   readonly children?: ComponentChildren;
 }
 
 /** Writes a message, with pasted, dropped or chosen images. A message that fails to go is kept. */
-export function Composer({ placeholder, action, onSend, children }: Props): VNode {
-  const text = useSignal("");
-  const images = useSignal<Image[]>([]);
+export function Composer({
+  place,
+  takesImages = true,
+  placeholder,
+  action,
+  onSend,
+  children,
+}: Props): VNode {
+  const writing = writings.get(place) ?? { text: signal(""), images: signal<Image[]>([]) };
+  writings.set(place, writing);
+  const { text, images } = writing;
   const isSending = useSignal(false);
   const box = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
@@ -38,7 +60,13 @@ export function Composer({ placeholder, action, onSend, children }: Props): VNod
     if (!canSend) return;
     const draft = { text: text.value, attachments: images.value };
     isSending.value = true;
-    if (await act(() => onSend(draft))) {
+    const { tried } = writing;
+    const isRepeat =
+      tried?.draft.text === draft.text && tried.draft.attachments === draft.attachments;
+    const key = isRepeat ? tried.key : crypto.getRandomValues(new Uint32Array(4)).join();
+    writing.tried = { draft, key };
+    if (await act(() => onSend(draft, key))) {
+      writing.tried = undefined;
       text.value = "";
       images.value = [];
     }
@@ -46,7 +74,7 @@ export function Composer({ placeholder, action, onSend, children }: Props): VNod
   }
 
   async function attach(event: Event, list: FileList | null | undefined): Promise<void> {
-    const files = [...(list ?? [])];
+    const files = takesImages ? [...(list ?? [])] : [];
     if (files.length > 0) event.preventDefault();
     if (chooser.current) chooser.current.value = "";
     for (const file of files) {
@@ -98,7 +126,12 @@ export function Composer({ placeholder, action, onSend, children }: Props): VNod
           accept={IMAGE_TYPES.join()}
           onChange={(event) => void attach(event, event.currentTarget.files)}
         />
-        <button type="button" class="quiet" onClick={() => chooser.current?.click()}>
+        <button
+          type="button"
+          class="quiet"
+          hidden={!takesImages}
+          onClick={() => chooser.current?.click()}
+        >
           Add image
         </button>
         {children}

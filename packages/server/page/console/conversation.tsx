@@ -11,6 +11,7 @@ import { EntryView } from "./entry.tsx";
 import { PermissionCard } from "./permission-card.tsx";
 import { SessionStatus, titleOf } from "./session-tree.tsx";
 import { useTranscript } from "./use-transcript.ts";
+import { WaysOn } from "./ways-on.tsx";
 
 /** How many messages are drawn at first, and added by "Show earlier". */
 const PAGE_LENGTH = 100;
@@ -23,7 +24,9 @@ export function Conversation({ session }: { session: SessionSnapshot }): VNode {
 
   async function remove(): Promise<void> {
     if (!confirm("Delete this session, its subagents and all that was said in them?")) return;
-    if (await act(() => call("DELETE", path))) location.hash = "#/console";
+    if (await act(() => call("DELETE", `/api/v1/history/${session.id}`))) {
+      location.hash = "#/console";
+    }
   }
 
   return (
@@ -44,12 +47,13 @@ export function Conversation({ session }: { session: SessionSnapshot }): VNode {
           </button>
         )}
       </header>
-      <Log sessionId={session.id} isBusy={isBusy} />
+      <Log session={session} />
       {canChange.value && (
         <Composer
+          place={session.id}
           placeholder={isBusy ? "Steer it, or queue what comes next" : "Send a message"}
           action="Send"
-          onSend={(draft) => call("POST", `${path}/messages`, draft)}
+          onSend={(draft, key) => call("POST", `${path}/messages`, draft, { key })}
         >
           {isBusy && (
             <button type="button" onClick={() => void act(() => call("POST", `${path}/interrupt`))}>
@@ -62,7 +66,10 @@ export function Conversation({ session }: { session: SessionSnapshot }): VNode {
   );
 }
 
-function Log({ sessionId, isBusy }: { sessionId: string; isBusy: boolean }): VNode {
+function Log({ session }: { session: SessionSnapshot }): VNode {
+  const { id: sessionId } = session;
+  const isBusy = session.state === "busy";
+  const isScrolledUp = useSignal(false);
   const messages = useTranscript(sessionId);
   const waiting = requests.value.filter((request) => request.sessionId === sessionId);
   const length = useSignal(PAGE_LENGTH);
@@ -84,6 +91,7 @@ function Log({ sessionId, isBusy }: { sessionId: string; isBusy: boolean }): VNo
       tabIndex={0}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
         followsEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+        isScrolledUp.value = !followsEnd.current;
       }}
     >
       {first > 0 && (
@@ -97,6 +105,16 @@ function Log({ sessionId, isBusy }: { sessionId: string; isBusy: boolean }): VNo
       {waiting.map((request) => (
         <PermissionCard key={request.id} request={request} />
       ))}
+      {!isBusy && canChange.value && <WaysOn session={session} messages={messages} />}
+      {waiting.length > 0 && isScrolledUp.value && (
+        <button
+          type="button"
+          class="jump"
+          onClick={() => scroller.current?.scrollTo(0, scroller.current.scrollHeight)}
+        >
+          A request is waiting for you
+        </button>
+      )}
     </div>
   );
 }

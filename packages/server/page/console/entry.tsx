@@ -3,10 +3,12 @@ import { occasionOf, planText } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 
+import { call } from "../api.ts";
 import { describeFailure, formatDuration, formatTokens } from "../common/format.ts";
 import { LongText } from "../common/long-text.tsx";
 import { Markdown } from "../common/markdown.tsx";
-import { nameOf } from "../store.ts";
+import { act, canChange, nameOf } from "../store.ts";
+import { Changes } from "./changes.tsx";
 import { ToolCall } from "./tool-call.tsx";
 
 const MAX_PROMPT_SHOWN = 20_000;
@@ -54,17 +56,32 @@ function notice({ topic, text, failover }: NoticeMessage): VNode | null {
   return note(topic === "permission" ? "muted" : "warn", text);
 }
 
-function prompt(message: UserMessage): VNode {
-  const { text, attachments = [] } = message;
+function prompt(message: UserMessage & Pick<Message, "turnId">): VNode {
+  const { text, attachments = [], state, turnId } = message;
+  const images = attachments.filter(({ mediaType }) =>
+    /^image\/(png|jpeg|webp|gif)$/.test(mediaType),
+  );
   const tags = [occasionOf(message), ...attachments.map(({ name }) => name ?? "image")].filter(
     Boolean,
   );
   return (
     <div class="prompt">
       {text.length > MAX_PROMPT_SHOWN ? <LongText text={text} /> : <p>{text}</p>}
+      {images.map(({ mediaType, data, name }) => (
+        <img src={`data:${mediaType};base64,${data}`} alt={name ?? "An image that was sent"} />
+      ))}
       {tags.map((tag) => (
         <span class="tag">{tag}</span>
       ))}
+      {state === "queued" && canChange.value && (
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => void act(() => call("POST", `/api/v1/runs/${turnId}/cancel`))}
+        >
+          Withdraw
+        </button>
+      )}
     </div>
   );
 }
@@ -73,7 +90,16 @@ function note(tone: string, text: string): VNode {
   return <p class={`note ${tone}`}>{text}</p>;
 }
 
-function ending({ agent, usage, durationMs, failure, changedFiles, denied }: RunResult): VNode {
+function ending({
+  id,
+  agent,
+  billing,
+  usage,
+  durationMs,
+  failure,
+  changedFiles,
+  denied,
+}: RunResult): VNode {
   const facts =
     agent === null
       ? []
@@ -82,6 +108,7 @@ function ending({ agent, usage, durationMs, failure, changedFiles, denied }: Run
           `${formatTokens(usage.totalTokens, usage.estimated)} tokens`,
           formatDuration(durationMs),
         ];
+  if (billing === "api" || billing === "overage") facts.push("billed per token");
   if (changedFiles.length > 0) facts.push(`changed ${changedFiles.join(", ")}`);
   const unasked = denied.filter(({ by }) => by !== "caller" && by !== "expired");
   return (
@@ -89,6 +116,7 @@ function ending({ agent, usage, durationMs, failure, changedFiles, denied }: Run
       {unasked.map(({ message }) => note("warn", message))}
       {failure && note(failure.kind === "cancelled" ? "muted" : "bad", failure.message)}
       {note("muted", facts.join(" · "))}
+      {changedFiles.length > 0 && <Changes turnId={id} />}
     </div>
   );
 }

@@ -1,13 +1,12 @@
 import { useSignal } from "@preact/signals";
-import type { PermissionMode } from "@stitchwork/core";
+import type { ConversationInfo, PermissionMode } from "@stitchwork/core";
 import type { VNode } from "preact";
 
-import type { SessionSnapshot } from "../../src/snapshot.ts";
-import { call } from "../api.ts";
 import { AgentSelect } from "../common/agent-select.tsx";
-import { activity, lab, sessions } from "../store.ts";
+import { lab, nameOf } from "../store.ts";
 import { Composer, type Draft } from "./composer.tsx";
 import { FolderPicker } from "./folder-picker.tsx";
+import { startSession } from "./start-session.ts";
 
 const TITLE_LENGTH = 80;
 
@@ -20,31 +19,32 @@ const MODES: Record<PermissionMode, string> = {
 };
 
 /** Starts a session with its first message. */
-export function NewSession(): VNode {
-  const cwd = useSignal(lab.peek()?.cwd ?? "");
+export function NewSession({ from }: { from?: ConversationInfo }): VNode {
+  const cwd = useSignal(from?.cwd ?? lab.peek()?.cwd ?? "");
   const agent = useSignal("auto");
   const mode = useSignal<string>(lab.peek()?.permissions ?? "approve-reads");
 
-  async function start({ text, attachments }: Draft): Promise<void> {
-    const session = await call<SessionSnapshot>("POST", "/api/v1/sessions", {
+  function start({ text, attachments }: Draft, key: string): Promise<void> {
+    const name = /^.+/.exec((from?.firstLine ?? text).trim())?.[0].slice(0, TITLE_LENGTH);
+    const request = {
       provider: agent.value,
       cwd: cwd.value,
       permissions: mode.value,
-      interactive: true,
-      name: /^.+/.exec(text.trim())?.[0].slice(0, TITLE_LENGTH),
+      name,
       prompt: text,
       attachments,
-    });
-    // The answer may come before the news of the session does.
-    if (activity.value && !sessions.value.some(({ id }) => id === session.id)) {
-      activity.value = { ...activity.value, sessions: [...sessions.value, session] };
-    }
-    location.hash = `#/console/${session.id}`;
+    };
+    return startSession({ ...request, from: from && { agent: from.agent, id: from.id } }, key);
   }
 
   return (
     <section class="new-session stack" aria-labelledby="new-session-title">
-      <h2 id="new-session-title">What needs doing?</h2>
+      <h2 id="new-session-title">{from ? "What comes next?" : "What needs doing?"}</h2>
+      {from && (
+        <p class="muted">
+          This continues “{from.firstLine}”, which {nameOf(from.agent)} had last.
+        </p>
+      )}
       <FolderPicker folder={cwd} />
       <div class="row">
         <AgentSelect agent={agent} />
@@ -57,7 +57,12 @@ export function NewSession(): VNode {
           </select>
         </label>
       </div>
-      <Composer placeholder="Describe the task" action="Start" onSend={start} />
+      <Composer
+        place={from?.id ?? "new"}
+        placeholder="Describe the task"
+        action="Start"
+        onSend={start}
+      />
     </section>
   );
 }

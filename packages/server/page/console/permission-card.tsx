@@ -22,6 +22,12 @@ export function PermissionCard({ request }: { request: PermissionRequest }): VNo
   const { id, agent, kind, title, paths = [], diff, input, questions, expiresAt } = request;
   const answer: Answer = (decision) =>
     void act(() => call("POST", `/api/v1/permissions/${id}`, { decision }));
+  // The second click of two would land on the next request, unread.
+  const onClick =
+    (decision: PermissionDecision) =>
+    ({ detail }: MouseEvent): void => {
+      if (detail < 2) answer(decision);
+    };
   const wish = questions ? "has a question" : `asks to ${WISHES[kind] ?? "use a tool"}`;
 
   return (
@@ -44,13 +50,13 @@ export function PermissionCard({ request }: { request: PermissionRequest }): VNo
           <ActionDetail diff={diff} input={input} />
           {canChange.value && (
             <div class="actions">
-              <button type="button" class="primary" onClick={() => answer("allow_once")}>
+              <button type="button" class="primary" onClick={onClick("allow_once")}>
                 Allow
               </button>
-              <button type="button" onClick={() => answer("allow_always")}>
+              <button type="button" onClick={onClick("allow_always")}>
                 Always allow
               </button>
-              <button type="button" onClick={() => answer("reject_once")}>
+              <button type="button" onClick={onClick("reject_once")}>
                 Deny{" "}
               </button>{" "}
             </div>

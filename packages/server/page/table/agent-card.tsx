@@ -1,9 +1,9 @@
-import type { AgentInfo, Hold } from "@stitchwork/core";
+import type { AgentHealth, AgentInfo } from "@stitchwork/core";
 import type { VNode } from "preact";
 
 import { call } from "../api.ts";
 import { counted, describeFailure, formatDuration } from "../common/format.ts";
-import { act, canChange, nameOf, now, sessions, splitName } from "../store.ts";
+import { act, canChange, health, nameOf, now, sessions, splitName } from "../store.ts";
 import { Gauge, UnknownGauge } from "./gauge.tsx";
 
 /** One agent on the table. */
@@ -11,7 +11,18 @@ export function AgentCard({ agent }: { agent: AgentInfo }): VNode {
   const { id, quota } = agent;
   const { title, remark } = splitName(agent.name);
   const whyIdle = whyUnusable(agent);
-  const [tone, status] = statusOf(agent);
+  const said = health.value.find((each) => each.id === id);
+  const [tone, status] = statusOf(agent, said);
+  const spentUntil = Math.max(
+    0,
+    ...quota.windows
+      .filter(({ usedFraction }) => usedFraction >= 1)
+      .map(({ resetsAt }) => resetsAt ?? 0),
+  );
+  const backAt = quota.hold?.until ?? (quota.exhausted && spentUntil);
+  const isByVendor =
+    Boolean(quota.hold) ||
+    quota.windows.some(({ source, usedFraction }) => source === "vendor" && usedFraction >= 1);
   return (
     <article
       class={whyIdle ? "agent-card dimmed" : "agent-card"}
@@ -32,7 +43,19 @@ export function AgentCard({ agent }: { agent: AgentInfo }): VNode {
         {quota.windows.length === 0 && <UnknownGauge isExplained={!whyIdle} />}
       </div>
       <footer>
-        {quota.hold && <Healing agent={id} hold={quota.hold} />}
+        {backAt ? <Healing agent={id} until={backAt} canClear={isByVendor} /> : null}
+        {!whyIdle && said?.problem && (
+          <p class="bad">
+            {said.loggedIn !== false && `${said.problem} `}
+            {said.fix && (
+              <>
+                Run <code>{said.fix}</code>
+              </>
+            )}
+          </p>
+        )}
+        {said?.billing === "api" && <p class="warn">Billed per token.</p>}
+        {said?.leftOut && <p class="muted">Left out of Auto: it {said.leftOut}.</p>}
         {quota.overage && <p class="warn">Past its plan: more use is billed per token.</p>}
         <p class="muted">
           {whyIdle ??
@@ -43,14 +66,22 @@ export function AgentCard({ agent }: { agent: AgentInfo }): VNode {
   );
 }
 
-function Healing({ agent, hold }: { agent: string; hold: Hold }): VNode {
+function Healing({
+  agent,
+  until,
+  canClear,
+}: {
+  agent: string;
+  until: number;
+  canClear: boolean;
+}): VNode {
   const clear = (): void => void act(() => call("POST", "/api/v1/quota/clear", { agent }));
   return (
     <div class="healing">
       <p>
-        Stitches healing <strong role="timer">{formatDuration(hold.until - now.value)}</strong>
+        Stitches healing, back in <strong role="timer">{formatDuration(until - now.value)}</strong>
       </p>
-      {canChange.value && (
+      {canChange.value && canClear && (
         <button
           type="button"
           class="quiet"
@@ -69,14 +100,20 @@ function whyUnusable({ id, enabled, available }: AgentInfo): string | undefined 
   return available ? undefined : "Its CLI was not found. Run “stitchwork doctor”.";
 }
 
-function statusOf({ id, enabled, available, quota }: AgentInfo): [tone: string, label: string] {
+function statusOf(
+  { id, enabled, available, quota }: AgentInfo,
+  said: AgentHealth | undefined,
+): [tone: string, label: string] {
   if (!enabled) return ["off", "disabled"];
   if (!available) return ["off", "not installed"];
+  if (said?.problem) return ["bad", said.loggedIn === false ? "not logged in" : "not ready"];
   if (quota.hold) {
     const { kind, model } = quota.hold;
     return ["warn", describeFailure(kind) + (model ? ` for ${model}` : "")];
   }
   if (quota.exhausted) return ["bad", "spent"];
-  const isWorking = sessions.value.some(({ agent, state }) => agent === id && state === "busy");
+  const isWorking =
+    Boolean(quota.running) ||
+    sessions.value.some(({ agent, state }) => agent === id && state === "busy");
   return ["good", isWorking ? "working" : "ready"];
 }

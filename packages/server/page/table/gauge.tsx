@@ -3,7 +3,7 @@ import { forecastText, renewalText } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 
 import { formatCount, formatDuration, formatTime } from "../common/format.ts";
-import { now } from "../store.ts";
+import { lab, now } from "../store.ts";
 
 /** A glass tube that holds what is left of one window. */
 export function Gauge({ window, quota }: { window: QuotaWindow; quota: QuotaSnapshot }): VNode {
@@ -11,6 +11,7 @@ export function Gauge({ window, quota }: { window: QuotaWindow; quota: QuotaSnap
   // Rounding must never show room that is not there, or hide the last of it.
   const percent = left > 0 ? Math.max(1, Math.floor(left * 100 + 1e-9)) : 0;
   const { name, resetsAt } = window;
+  const reserve = Math.round((lab.value?.reserves[quota.agent] ?? 0) * 100);
   return (
     <div class={`gauge ${toneOf(percent)}`}>
       <div
@@ -28,6 +29,7 @@ export function Gauge({ window, quota }: { window: QuotaWindow; quota: QuotaSnap
         <small>% left</small>
       </p>
       <p class="window">{name}</p>
+      {reserve > 0 && <p class="muted">{reserve}% is kept for you</p>}
       <p class="muted">{sourceOf(window, quota)}</p>
       {resetsAt !== null && (
         <p class="muted" title={formatTime(resetsAt, now.value)}>

@@ -1,14 +1,17 @@
-import { useSignal, useSignalEffect } from "@preact/signals";
+import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 
 import type { LaunchOutcome } from "../../src/routes/launch.ts";
 import { call } from "../api.ts";
 import { AgentSelect } from "../common/agent-select.tsx";
 import { describeFailure, formatDuration, formatTokens } from "../common/format.ts";
 import { Markdown } from "../common/markdown.tsx";
-import { act, nameOf, skills } from "../store.ts";
+import { usePolled } from "../common/use-polled.ts";
+import { act, lab, nameOf, skills } from "../store.ts";
 
 const STATUS_POLL_MS = 500;
+const IDLE_POLL_MS = 2000;
 
 /** Runs one skill at a time. */
 export function Launcher(): VNode {
@@ -18,6 +21,7 @@ export function Launcher(): VNode {
   const isRunning = useSignal(false);
   const runningOn = useSignal<string>();
   const outcome = useSignal<LaunchOutcome>();
+  const isMine = useRef(false);
   const skill = skills.value.find(({ name }) => name === chosen.value) ?? skills.value[0];
 
   async function launch(event: Event): Promise<void> {
@@ -25,28 +29,36 @@ export function Launcher(): VNode {
     if (isRunning.value) return;
     outcome.value = runningOn.value = undefined;
     isRunning.value = true;
-    const request = { skill: skill?.name, input: input.value, agent: agent.value };
+    const request = { skill: skill?.name, input: input.value, agent: agent.value, detach: true };
+    isMine.current = true;
     await act(
       async () => (outcome.value = await call<LaunchOutcome>("POST", "/api/launch", request)),
     );
-    isRunning.value = false;
+    isMine.current = isRunning.value = false;
   }
 
-  useSignalEffect(() => {
-    if (!isRunning.value) return undefined;
-    const poll = setInterval(() => {
-      call<{ agent?: string }>("GET", "/api/launch/status").then(
-        (status) => (runningOn.value = status.agent),
-        () => {},
-      );
-    }, STATUS_POLL_MS);
-    return () => clearInterval(poll);
-  });
+  // A launch may be another tab's, or this tab's from before a reload.
+  const status = usePolled<{ running: boolean; agent?: string }>(
+    "/api/launch/status",
+    isRunning.value ? STATUS_POLL_MS : IDLE_POLL_MS,
+  ).value;
+  useEffect(() => {
+    runningOn.value = status?.agent;
+    if (!status || isMine.current) return;
+    isRunning.value = status.running;
+    void call<{ outcome?: LaunchOutcome }>("GET", "/api/launch/outcome").then(
+      (latest) => (outcome.value = latest.outcome),
+      () => {},
+    );
+  }, [status]);
 
   return (
     <section class="panel" aria-labelledby="launcher-title">
       <header>
         <h2 id="launcher-title">Launch a skill</h2>
+        <p class="muted launch-place">
+          {lab.value?.permissions} in {lab.value?.cwd}
+        </p>
       </header>
       <form class="stack" onSubmit={(event) => void launch(event)}>
         <div class="row">
@@ -105,6 +117,10 @@ function Outcome({ outcome }: { outcome: LaunchOutcome }): VNode {
       ))}
       {outcome.reason && <p class="bad">{outcome.reason}</p>}
       <Markdown text={outcome.output} />
+      {outcome.changedFiles.length > 0 && <p>Changed {outcome.changedFiles.join(", ")}</p>}
+      {(outcome.billing === "api" || outcome.billing === "overage") && (
+        <p class="warn">This was billed per token.</p>
+      )}
       {outcome.notes.map((note) => (
         <p class="warn">{note}</p>
       ))}

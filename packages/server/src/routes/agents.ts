@@ -1,6 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { Gateway } from "@stitchwork/core";
 import {
+  agentHealthSchema,
   agentInfoSchema,
   attemptRecordSchema,
   quotaSnapshotSchema,
@@ -30,6 +31,17 @@ export function agentRoutes(gateway: Gateway): OpenAPIHono {
       const providers = agents.map((it) => ({ ...it, executable: executableOf(gateway, it.id) }));
       return c.json({ providers }, 200);
     },
+  );
+
+  routes.openapi(
+    {
+      method: "get",
+      path: "/diagnosis",
+      operationId: "diagnose",
+      summary: "Ask each agent's CLI for its version, login and billing",
+      responses: answers(200, z.object({ agents: z.array(agentHealthSchema) })),
+    },
+    async (c) => c.json({ agents: await gateway.diagnose() }, 200),
   );
 
   routes.openapi(

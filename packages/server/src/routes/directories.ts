@@ -1,8 +1,9 @@
 import { mkdir, readdir, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { Gateway } from "@stitchwork/core";
+import { resolvePath } from "@stitchwork/core/base";
 import * as z from "zod";
 
 import { refusal } from "../errors.ts";
@@ -34,8 +35,8 @@ export type Listing = z.infer<typeof listingSchema>;
 export function directoryRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono {
   const routes = routeGroup();
   const cwd = startFolder(gateway, settings);
-  const locate = (...parts: string[]): string => {
-    const path = resolve(cwd, ...parts);
+  const locate = (folder: string, name = ""): string => {
+    const path = join(resolvePath(cwd, folder, gateway.environment()), name);
     if (gateway.allowsFolder(path)) return path;
     throw refusal(403, `${path} is outside the workspace. Choose a folder inside it.`);
   };

@@ -1,18 +1,48 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Gateway } from "@stitchwork/core";
-import { changeReportSchema, historyEntrySchema, messageSchema } from "@stitchwork/core/schemas";
+import {
+  changeReportSchema,
+  failureSchema,
+  historyEntrySchema,
+  messageSchema,
+} from "@stitchwork/core/schemas";
 
+import type { HttpSettings } from "../options.ts";
 import { answers, params, routeGroup } from "../route-kit.ts";
 
 const listQuery = z.object({
   cwd: z.string().optional(),
   limit: z.coerce.number().int().min(0).max(1000).optional(),
 });
+const conversationSchema = z.object({
+  id: z.string(),
+  agent: z.string(),
+  vendor: z.string(),
+  cwd: z.string(),
+  source: z.enum(["vendor", "history"]),
+  updatedAt: z.number(),
+  firstLine: z.string(),
+  limit: failureSchema.optional(),
+  isOpen: z.boolean(),
+});
+
 const reportSchema = changeReportSchema.meta({ id: "Changes" });
 
 /** Past conversations, and what they changed. The paths are relative to `/api/v1`. */
-export function historyRoutes({ history }: Gateway): OpenAPIHono {
+export function historyRoutes(gateway: Gateway, { cwd }: HttpSettings): OpenAPIHono {
+  const { history } = gateway;
   const routes = routeGroup();
+
+  routes.openapi(
+    {
+      method: "get",
+      path: "/conversations",
+      operationId: "listConversations",
+      summary: "List this folder's conversations, those in the vendors' own CLIs included",
+      responses: answers(200, z.object({ conversations: z.array(conversationSchema) })),
+    },
+    async (c) => c.json({ conversations: await gateway.conversations({ cwd }) }, 200),
+  );
 
   routes.openapi(
     {

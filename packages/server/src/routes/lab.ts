@@ -36,6 +36,9 @@ const runsSchema = z.object({ runs: z.array(attemptRecordSchema) });
 const stateSchema = runsSchema.extend({
   now: z.number(),
   readOnly: z.boolean(),
+  hasTasks: z.boolean(),
+  /** The share of each window that `auto` leaves to the user, by agent. */
+  reserves: z.record(z.string(), z.number()),
   agents: z.array(agentInfoSchema),
   usage: usageHistorySchema,
   /** The conversations that are at work, in any process. */
@@ -81,6 +84,10 @@ export function labRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono
       const state: LabState = {
         now: Date.now(),
         readOnly: settings.readOnly,
+        hasTasks: settings.tasks !== undefined,
+        reserves: Object.fromEntries(
+          Object.entries(gateway.settings.agents).map(([id, { reserve = 0 }]) => [id, reserve]),
+        ),
         agents,
         usage: await ledger.history(quotas, { buckets: CHART_BARS }),
         runs: await ledger.attempts(),

@@ -11,10 +11,20 @@ const requestSchema = z.object({
   skill: z.string(),
   input: z.string().optional(),
   agent: z.string().optional(),
+  detach: z.boolean().optional().describe("Goes on if the client hangs up."),
 });
 
 const outcomeSchema = runResultSchema
-  .pick({ ok: true, agent: true, output: true, durationMs: true, fallbacks: true, refused: true })
+  .pick({
+    ok: true,
+    agent: true,
+    output: true,
+    durationMs: true,
+    fallbacks: true,
+    refused: true,
+    billing: true,
+    changedFiles: true,
+  })
   .extend({
     tokens: z.number(),
     estimated: z.boolean(),
@@ -37,6 +47,7 @@ interface SkillLaunch {
 export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSettings): OpenAPIHono {
   const routes = routeGroup();
   let current: SkillLaunch | undefined;
+  let latest: LaunchOutcome | undefined;
 
   routes.openapi(
     {
@@ -52,12 +63,18 @@ export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSetting
       const launch: SkillLaunch = { stopper: new AbortController() };
       current = launch;
       try {
-        const signal = AbortSignal.any([launch.stopper.signal, c.req.raw.signal]);
-        const turn = await gateway.start({ ...c.req.valid("json"), cwd, permissions, signal });
+        const { detach, ...request } = c.req.valid("json");
+        const signal = AbortSignal.any([
+          launch.stopper.signal,
+          ...(detach ? [] : [c.req.raw.signal]),
+        ]);
+        latest = undefined;
+        const turn = await gateway.start({ ...request, cwd, permissions, signal });
         for await (const event of turn) {
           if (event.type === "attempt") launch.agent = event.agent;
         }
-        return c.json(outcomeOf(await turn.result), 200);
+        latest = outcomeOf(await turn.result);
+        return c.json(latest, 200);
       } finally {
         current = undefined;
       }
@@ -73,6 +90,17 @@ export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSetting
       responses: answers(200, z.object({ running: z.boolean(), agent: z.string().optional() })),
     },
     (c) => c.json({ running: current !== undefined, agent: current?.agent }, 200),
+  );
+
+  routes.openapi(
+    {
+      method: "get",
+      path: "/api/launch/outcome",
+      operationId: "getLaunchOutcome",
+      summary: "Say how the latest launch ended",
+      responses: answers(200, z.object({ outcome: outcomeSchema.optional() })),
+    },
+    (c) => c.json({ outcome: latest }, 200),
   );
 
   routes.openapi(
@@ -93,9 +121,22 @@ export function launchRoutes(gateway: Gateway, { cwd, permissions }: HttpSetting
 }
 
 function outcomeOf(result: RunResult): LaunchOutcome {
-  const { ok, agent, output, durationMs, fallbacks, refused, usage, failure } = result;
+  const {
+    ok,
+    agent,
+    output,
+    durationMs,
+    fallbacks,
+    refused,
+    usage,
+    failure,
+    billing,
+    changedFiles,
+  } = result;
   return {
     ok,
+    billing,
+    changedFiles,
     agent,
     output,
     tokens: usage.totalTokens,

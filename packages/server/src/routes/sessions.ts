@@ -1,5 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { type Gateway, type Session, type SessionOptions, StitchworkError } from "@stitchwork/core";
+import { resolvePath } from "@stitchwork/core/base";
 import {
   historySchema,
   messageSchema,
@@ -29,6 +30,10 @@ const newSessionSchema = z.object({
   model: settingsShape.model.or(z.literal("")),
   executable: z.string().optional(),
   history: historySchema.optional().describe("Messages to start from, such as a transcript."),
+  from: z
+    .object({ agent: z.string(), id: z.string() })
+    .optional()
+    .describe("A conversation to start from."),
   prompt: z.string().optional(),
   attachments: imagesSchema,
 });
@@ -220,7 +225,7 @@ async function optionsFrom(
     ...rest,
     agent,
     history: history as SessionOptions["history"],
-    cwd: rest.cwd || settings.cwd,
+    cwd: rest.cwd ? resolvePath(gateway.cwd, rest.cwd, gateway.environment()) : settings.cwd,
     model: rest.model || undefined,
     permissions: rest.permissions ?? settings.permissions,
     ...(systemPrompt && { systemPrompt: appends ? { append: systemPrompt } : systemPrompt }),

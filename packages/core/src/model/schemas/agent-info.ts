@@ -1,5 +1,6 @@
 import * as z from "zod";
 
+import { billingSchema } from "./agent-events.ts";
 import { quotaSnapshotSchema } from "./quota.ts";
 import { permissionModeSchema } from "./settings.ts";
 
@@ -18,3 +19,14 @@ export const agentInfoSchema = z.object({
   supports: z.array(z.string()),
   quota: quotaSnapshotSchema,
 });
+
+export const agentHealthSchema = agentInfoSchema
+  .pick({ id: true, name: true, enabled: true, optIn: true, available: true })
+  .extend({
+    version: z.string().nullable(),
+    loggedIn: z.boolean().nullable(),
+    billing: billingSchema,
+    leftOut: z.string().optional(),
+    problem: z.string().optional(),
+    fix: z.string().optional(),
+  });
