@@ -83,7 +83,7 @@ export interface TaskQueue extends AsyncDisposable {
   retry(id: string): Promise<Task>;
   /** Stops a task. What it has done stays on its branch. */
   cancel(id: string): Promise<Task>;
-  /** Stops a task and forgets it. `keptAt` is the ref that still holds its work. */
+  /** Stops a task and forgets it. `keptAt` is the ref that still holds its work, or its worktree if the checkout is gone. */
   drop(id: string): Promise<{ id: string; keptAt?: string }>;
   /** Takes up the unfinished tasks that nobody works on. */
   resume(): Promise<void>;

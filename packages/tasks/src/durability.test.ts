@@ -193,3 +193,12 @@ test("notify gets each task once, as data", async () => {
     false,
   ]);
 });
+
+test("a notify command that fails is pointed out, without its words or its output", async () => {
+  const { queue } = new Project().open({ notify: "echo https://hooks.test/secret >&2; exit 7" });
+  const { id } = await finish(queue, { prompt: "$ touch b" });
+  await queue.idle();
+  expect(queue.show(id).warnings).toEqual([
+    "The notify command failed (exit code 7). Run it by hand to see why.",
+  ]);
+});

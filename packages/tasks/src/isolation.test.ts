@@ -289,6 +289,11 @@ describe("a caller that is an agent", () => {
     }
   });
 
+  test("is told when it is the config's check that it may not run", async () => {
+    const { queue } = new Project().open({ verify: "make" }, { callerIsAgent: true });
+    await expect(queue.add({ prompt: "Go" })).rejects.toThrow("The config's tasks.verify");
+  });
+
   test.each([{ verify: "make" }, { setup: "make" }, { permissions: "approve-all" }, { cwd: ".." }])(
     "is refused %j",
     async (request) => {

@@ -8,8 +8,7 @@ import { messageOf, projectFolders, StitchworkError } from "@stitchwork/core/bas
 import { parseInput } from "@stitchwork/core/schemas";
 
 import type { Applied, TaskQueue, TaskQueueOptions, TaskRequest } from "./api.ts";
-import { retireBranch } from "./git/branches.ts";
-import { Repository } from "./git/repository.ts";
+import { folderOf, repositoryOf, requireCheckout } from "./read/checkout.ts";
 import type { TaskRecord, TaskRow } from "./read/record.ts";
 import { POLL_MS, TaskReader } from "./read/task-reader.ts";
 import { hasEnded, hasSucceeded, type Task, type TaskDetails, type TaskDiff } from "./read/task.ts";
@@ -17,11 +16,12 @@ import { taskPromptSchema, taskSettingsSchema } from "./schemas/index.ts";
 import { addTasks } from "./work/add.ts";
 import { applyTask } from "./work/apply.ts";
 import type { QueueContext } from "./work/context.ts";
-import { rankRivals } from "./work/ranking.ts";
+import { dropTask, requireNoFollower } from "./work/drop.ts";
 import { rebase } from "./work/rebase.ts";
+import { reopen, reopenFollowers } from "./work/reopen.ts";
 import { resumeTasks } from "./work/resume.ts";
 import { Scheduler } from "./work/scheduler.ts";
-import { worktreeOf } from "./work/workplace.ts";
+import { removeSavedWorktree } from "./work/workplace.ts";
 
 /**
  * A queue whose tasks outlast the program. Each is done in a git worktree, and ends as a branch.
@@ -73,7 +73,8 @@ class Queue implements TaskQueue {
       owner: randomUUID(),
       baseChecks: new Map(),
     };
-    this.#scheduler = new Scheduler(this.#context);
+    // A queue that held on to tasks which it cannot run would have everyone wait for them for ever.
+    this.#scheduler = new Scheduler(this.#context, { onGatewayClosed: () => void this.close() });
     this.#stopListening = gateway.on("undo", (event) => this.#reader.noteUndo(event));
   }
 
@@ -104,38 +105,37 @@ class Queue implements TaskQueue {
   }
 
   apply(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<Applied> {
-    return this.#review(id, "apply", (record, repository) => {
+    return this.#review(id, "apply", async (record) => {
       if (!hasSucceeded(record.task)) {
         const message = `The task ${record.task.id} is ${record.task.state}, and only one that is done can be applied. Retry it, or take what you need from its diff.`;
         throw new StitchworkError("INVALID_ARGUMENT", message);
       }
-      return applyTask(
-        this.#context,
-        repository,
-        record,
-        AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]),
-      );
+      const repository = await repositoryOf(record, this.#context.gateway.environment());
+      const stop = AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]);
+      return applyTask(this.#context, repository, record, stop);
     });
   }
 
   reply(id: string, prompt: string): Promise<Task> {
     return this.#call(async () => {
+      const { gateway, store } = this.#context;
       const text = parseInput(taskPromptSchema, prompt);
-      const { task } = await this.#findForUser(id, "reply to");
-      const accounts = await this.#context.gateway.accounts({ cwd: task.cwd });
-      const replied = this.#context.store.update(task.id, (record) => {
+      const row = await this.#findForUser(id, "reply to");
+      requireCheckout(row);
+      const accounts = await gateway.accounts({ cwd: folderOf(row) });
+      const replied = store.update(row.task.id, (record) => {
         record.job.messages.push(text);
         if (!hasEnded(record.task)) return;
         this.#requireFree(record);
-        this.#reopen(record, accounts);
+        reopen(this.#context, record, accounts);
       });
-      await this.resume();
       return this.#carryOn(replied, accounts);
     });
   }
 
   retry(id: string): Promise<Task> {
-    return this.#review(id, "retry", async (record, repository) => {
+    return this.#review(id, "retry", async (record) => {
+      const { gateway, store } = this.#context;
       const { task } = record;
       if (task.state === "applied") {
         throw new StitchworkError(
@@ -143,13 +143,14 @@ class Queue implements TaskQueue {
           `The task ${task.id} is applied. Undo that first, or reply to it.`,
         );
       }
-      const accounts = await this.#context.gateway.accounts({ cwd: task.cwd });
+      const repository = await repositoryOf(record, gateway.environment());
+      const accounts = await gateway.accounts({ cwd: folderOf(record) });
       // One that only lacked the right account goes on from where it is.
-      if (hasEnded(task)) await this.#removeWorktree(repository, task.id);
+      if (hasEnded(task)) await removeSavedWorktree(this.#context, repository, task.id);
       const move = hasEnded(task) ? await rebase(this.#context, repository, record) : undefined;
-      const retried = this.#context.store.update(task.id, (own) => {
+      const retried = store.update(task.id, (own) => {
         move?.(own);
-        this.#reopen(own, accounts);
+        reopen(this.#context, own, accounts);
       });
       return this.#carryOn(retried, accounts);
     });
@@ -173,27 +174,10 @@ class Queue implements TaskQueue {
   }
 
   async drop(id: string): Promise<{ id: string; keptAt?: string }> {
-    const { store } = this.#context;
     const { task } = await this.#findForUser(id, "drop");
-    const next = store
-      .open()
-      .find((row) => row.task.after === task.id && !store.record(row.task.id).job.ancestors);
-    if (next) {
-      throw new StitchworkError(
-        "TASK_BUSY",
-        `The task ${next.task.id} is to start from ${task.id}. Drop that one first.`,
-      );
-    }
+    requireNoFollower(this.#context.store, task.id);
     await this.cancel(task.id);
-    return this.#review(task.id, "drop", async (record, repository) => {
-      await this.#removeWorktree(repository, task.id);
-      const keptAt = await retireBranch(repository, record.task, store.folder);
-      store.transaction(() => {
-        store.delete(task.id);
-        rankRivals(store, task);
-      });
-      return { id: task.id, keptAt };
-    });
+    return this.#review(task.id, "drop", (record) => dropTask(this.#context, record));
   }
 
   async resume(): Promise<void> {
@@ -236,10 +220,10 @@ class Queue implements TaskQueue {
 
   async #findForUser(id: string, verb: string): Promise<TaskRow> {
     const row = this.#reader.find(id);
-    const { byAgent } = await this.#context.gateway.validate({
-      cwd: existsSync(row.task.cwd) ? row.task.cwd : undefined,
-      permissions: "deny-all",
-    });
+    const { gateway, store } = this.#context;
+    // Only the caller matters here, and the checkout may be gone.
+    const cwd = [row.task.cwd, gateway.cwd, store.folder].find((folder) => existsSync(folder));
+    const { byAgent } = await gateway.validate({ cwd, permissions: "deny-all" });
     if (byAgent) {
       throw new StitchworkError("UNAUTHORIZED", `An agent cannot ${verb} a task. Ask the user to.`);
     }
@@ -251,12 +235,11 @@ class Queue implements TaskQueue {
   #review<Result>(
     id: string,
     verb: string,
-    work: (record: TaskRecord, repository: Repository) => Promise<Result>,
+    work: (record: TaskRecord) => Promise<Result>,
   ): Promise<Result> {
     return this.#call(async () => {
-      const { gateway, store } = this.#context;
-      const { root, task } = await this.#findForUser(id, verb);
-      const repository = await Repository.open(root, gateway.environment());
+      const { store } = this.#context;
+      const { task } = await this.#findForUser(id, verb);
       // The scheduler passes over what has not got this queue's own id.
       const reviewer = randomUUID();
       const leave = store.enter(reviewer);
@@ -265,14 +248,13 @@ class Queue implements TaskQueue {
           this.#requireFree(own);
           own.owner = reviewer;
         });
-        return await work(record, repository);
+        return await work(record);
       } finally {
         leave();
-        store.transaction(
-          () =>
-            store.row(task.id)?.owner === reviewer &&
-            store.update(task.id, (own) => (own.owner = undefined)),
-        );
+        store.transaction(() => {
+          if (store.row(task.id)?.owner !== reviewer) return;
+          store.update(task.id, (own) => (own.owner = undefined));
+        });
       }
     });
   }
@@ -286,54 +268,13 @@ class Queue implements TaskQueue {
     throw new StitchworkError("TASK_BUSY", message, { retryable: true });
   }
 
-  /** Whoever starts a task again has chosen the accounts that are here. */
-  #reopen(record: TaskRecord, accounts: AgentAccount[]): void {
-    const { owner, options } = this.#context;
-    Object.assign(record, { owner, slot: undefined });
-    Object.assign(record.task, {
-      state: "queued",
-      reason: undefined,
-      endedAt: undefined,
-      verified: false,
-      warnings: [],
-    });
-    Object.assign(record.job, {
-      accounts,
-      strangers: undefined,
-      check: undefined,
-      config: options.config,
-    });
-  }
-
-  /** Also starts those again that failed only because this one did. */
-  #carryOn({ root, task }: TaskRecord, accounts: AgentAccount[]): Task {
+  /** Starts a reopened task, and those that were held up by it. */
+  async #carryOn(record: TaskRecord, accounts: AgentAccount[]): Promise<Task> {
     const { store } = this.#context;
-    store.transaction(() => {
-      rankRivals(store, task);
-      for (const row of store.ofRepository(root)) {
-        const isStranded =
-          row.task.after === task.id &&
-          row.task.state === "failed" &&
-          !row.owner &&
-          !store.record(row.task.id).job.ancestors;
-        if (isStranded) {
-          this.#carryOn(
-            store.update(row.task.id, (own) => this.#reopen(own, accounts)),
-            accounts,
-          );
-        }
-      }
-    });
+    store.transaction(() => reopenFollowers(this.#context, record, accounts));
     this.#scheduler.wake();
-    return store.record(task.id).task;
-  }
-
-  async #removeWorktree(repository: Repository, id: string): Promise<void> {
-    const worktree = worktreeOf(this.#context, repository, id);
-    if (worktree.isLent) {
-      const message = `${worktree.path} holds work that is on no branch. Take what you need, then delete that folder.`;
-      throw new StitchworkError("TASK_BUSY", message);
-    }
-    await worktree.remove();
+    const { task } = store.record(record.task.id);
+    await this.resume();
+    return task;
   }
 }

@@ -70,6 +70,45 @@ describe("done means that the check passed on the commit", () => {
     expect(task.warnings).toContainEqual(expect.stringContaining("changed tests"));
   });
 
+  test("a file's mode is committed, even if the checkout's disk keeps none", async () => {
+    const project = new Project();
+    project.git("config", "core.fileMode", "false");
+    const task = await finish(project.open().queue, {
+      prompt: "$ echo true > go; chmod +x go",
+      verify: "./go",
+    });
+    expect(project.git("ls-tree", task.branch, "go")).toMatch(/^100755/);
+  });
+
+  test("a build that the set-up made without the change is pointed out", async () => {
+    const project = new Project();
+    project.write({ "ignored-data/x": "" });
+    const task = await finish(project.open({ copy: ["ignored-data"] }).queue, {
+      prompt: "$ echo broken > a.txt",
+      setup: "mkdir ignored-dist node_modules; cp a.txt ignored-dist; touch .env node_modules/x",
+      verify: "grep one ignored-dist/a.txt",
+    });
+    expect(task.warnings).toEqual([expect.stringContaining("made ignored-dist/ from your files")]);
+  });
+
+  test("the user's own commit is checked at each apply", async () => {
+    const project = new Project();
+    const { queue, gateway } = project.open();
+    const { id, branch } = await finish(queue, {
+      prompt: "$ touch b",
+      verify: "! test -f c -a ! -f d",
+    });
+    project.git("checkout", branch);
+    project.write({ c: "" });
+    project.commit();
+    project.git("checkout", "main");
+    project.write({ d: "" });
+    await queue.apply(id);
+    await gateway.history.undo(id);
+    project.git("clean", "-f");
+    await expect(queue.apply(id)).rejects.toMatchObject({ code: "APPLY_CHECK_FAILED" });
+  });
+
   test("the work of a task that fails is on its branch", async () => {
     const project = new Project();
     project.agent.script = async (turn) => (await obeys(turn), fails("other"));

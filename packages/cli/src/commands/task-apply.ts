@@ -1,3 +1,5 @@
+import { readConfig } from "@stitchwork/config";
+
 import { EXIT } from "../exit.ts";
 import type { CommonFlags } from "../open-gateway.ts";
 import { ProjectTasks } from "../tasks/project-tasks.ts";
@@ -6,7 +8,10 @@ import { reveal, table } from "../terminal/text.ts";
 
 /** `stitchwork task apply` */
 export default async function apply(flags: CommonFlags, id: string): Promise<number> {
-  const applied = await new ProjectTasks(flags).call({ method: "apply", args: [id] }, id);
+  const tasks = new ProjectTasks(flags);
+  // Read first, since the task may change the config.
+  const { history = true } = readConfig(tasks.placeOf(id)).values;
+  const applied = await tasks.call({ method: "apply", args: [id] }, id);
   const { task, changes, undoId, wasRechecked } = applied;
   if (flags.json) {
     stdout.json(applied);
@@ -19,9 +24,10 @@ export default async function apply(flags: CommonFlags, id: string): Promise<num
     const check = wasRechecked
       ? "Your files had moved on, and the check passed on the merged ones. "
       : "";
-    stdout.line(
-      `${check}Applied${task.verify ? "" : ", unverified"}. To take that back: stitchwork undo ${task.id}`,
-    );
+    const undo = history
+      ? `To take that back: stitchwork undo ${task.id}`
+      : "The history is off, so `undo` cannot take that back.";
+    stdout.line(`${check}Applied${task.verify ? "" : ", unverified"}. ${undo}`);
   }
   return EXIT.ok;
 }

@@ -5,6 +5,6 @@ import { printTasks } from "../tasks/task-table.ts";
 
 /** `stitchwork task cancel` */
 export default async function cancel(flags: CommonFlags, id: string): Promise<number> {
-  printTasks([await new ProjectTasks(flags).call({ method: "cancel", args: [id] }, id)], flags);
+  printTasks([await new ProjectTasks(flags).stop("cancel", id)], flags);
   return EXIT.ok;
 }

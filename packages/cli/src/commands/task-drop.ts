@@ -5,7 +5,7 @@ import { stdout } from "../terminal/output.ts";
 
 /** `stitchwork task drop` */
 export default async function drop(flags: CommonFlags, id: string): Promise<number> {
-  const dropped = await new ProjectTasks(flags).call({ method: "drop", args: [id] }, id);
+  const dropped = await new ProjectTasks(flags).stop("drop", id);
   if (flags.json) stdout.json(dropped);
   else {
     stdout.line(

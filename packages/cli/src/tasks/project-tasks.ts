@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { projectFolders, StitchworkError } from "@stitchwork/core/base";
 import { adoptLineage, callTaskQueue, isNested, type TaskCall } from "@stitchwork/hub";
 import type { TaskQueue } from "@stitchwork/tasks";
-import { type ConfigPlace, TaskReader } from "@stitchwork/tasks/read";
+import { type ConfigPlace, requireCheckout, TaskReader } from "@stitchwork/tasks/read";
 
 import type { CommonFlags } from "../open-gateway.ts";
 import { stderr } from "../terminal/output.ts";
@@ -59,18 +59,45 @@ export class ProjectTasks {
 
   /** Calls the queue, under this folder's config or else under the one that a task was added with. */
   async call<Name extends TaskCall["method"]>(call: TaskCall<Name>, id?: string): Answer<Name> {
-    const record = id === undefined ? undefined : this.reader.store.record(this.include(id));
-    const own = record ? (record.job.config ?? { cwd: record.root }) : this.#place;
-    const place = { cwd: own.cwd, configFile: this.#place.configFile ?? own.configFile };
-    // A task that is to be stopped must not first be started.
-    const isStop = call.method === "cancel" || call.method === "drop";
-    if (!isStop) await this.resume();
-    const answer = await callTaskQueue(place, call, ({ notices }) =>
-      notices.forEach((notice) => stderr.warn(notice)),
-    );
-    if (isStop) await this.resume();
+    const place = id === undefined ? this.#place : this.placeOf(id);
+    await this.resume();
+    return callTaskQueue(place, call, warnOfNotices);
+  }
+
+  /** Stops a task, even if its checkout or its config is gone or broken. It is not first started. */
+  async stop<Name extends "cancel" | "drop">(method: Name, id: string): Answer<Name> {
+    const call = { method, args: [id] } as TaskCall<Name>;
+    let wasLetIn = false;
+    const place = this.#configOf(this.include(id));
+    const answer = await callTaskQueue(place, call, (welcome) => {
+      wasLetIn = true;
+      warnOfNotices(welcome);
+    }).catch((error: unknown) => {
+      if (wasLetIn) throw error;
+      // Any queue can stop any task, and this folder has no config of its own.
+      return callTaskQueue({ cwd: this.reader.store.folder }, call);
+    });
+    await this.resume();
     return answer;
   }
+
+  /** The config that a task was added with. It throws if the task's checkout is gone. */
+  placeOf(id: string): ConfigPlace {
+    requireCheckout(this.reader.find(id));
+    return this.#configOf(this.include(id));
+  }
+
+  #configOf(id: string): ConfigPlace {
+    const { root, job } = this.reader.store.record(id);
+    return {
+      cwd: job.config?.cwd ?? root,
+      configFile: this.#place.configFile ?? job.config?.configFile,
+    };
+  }
+}
+
+function warnOfNotices({ notices }: { notices: readonly string[] }): void {
+  for (const notice of notices) stderr.warn(notice);
 }
 
 /** Opens the tasks for a command that only looks at one, and gives its whole id. */

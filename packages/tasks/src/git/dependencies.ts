@@ -17,7 +17,7 @@ import { promisify } from "node:util";
 
 import { isInside } from "@stitchwork/core/base";
 
-import type { Repository } from "./repository.ts";
+import type { GitPlace, Repository } from "./repository.ts";
 import { NEVER_COMMITTED } from "./trees.ts";
 
 const DEPENDENCIES =
@@ -40,16 +40,14 @@ const CLONE_FLAGS: Partial<Record<NodeJS.Platform, string[]>> = {
 
 /** The checkout's dependency folders, from its top. */
 export async function findDependencies(repository: Repository): Promise<string[]> {
-  const ignored = await repository.entries([
-    "ls-files",
-    "-z",
-    "--others",
-    "--ignored",
-    "--directory",
-    "--exclude-standard",
-    ...NEVER_COMMITTED,
-  ]);
+  const ignored = await findIgnored(repository);
   return ignored.filter((path) => DEPENDENCIES.test(path)).map((path) => path.replace(/\/$/, ""));
+}
+
+/** A worktree's ignored folders that are no dependencies, such as `dist/`. */
+export async function findBuilt(repository: Repository, place: GitPlace): Promise<string[]> {
+  const ignored = await findIgnored(repository, place);
+  return ignored.filter((path) => path.endsWith("/") && !DEPENDENCIES.test(path));
 }
 
 /** Copies those that have a place in the worktree, and names them. With a link, the tests would load the checkout's code. */
@@ -92,6 +90,11 @@ export async function copyMatches(
     });
   }
   return copied.map((path) => path.replaceAll(sep, "/"));
+}
+
+function findIgnored(repository: Repository, place?: GitPlace): Promise<string[]> {
+  const flags = ["--others", "--ignored", "--directory", "--exclude-standard"];
+  return repository.entries(["ls-files", "-z", ...flags, ...NEVER_COMMITTED], place);
 }
 
 function isOwnFolder(path: string): boolean {

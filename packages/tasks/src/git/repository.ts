@@ -18,6 +18,9 @@ const SETTINGS = [
   "submodule.recurse=false",
 ].flatMap((setting) => ["-c", setting]);
 
+/** The checkout's disk may keep no file modes. A worktree's does, and the check relies on them. */
+const WORKTREE_SETTINGS = process.platform === "win32" ? [] : ["-c", "core.fileMode=true"];
+
 /** For a user who has told git no name. */
 const STAND_IN = ["-c", "user.name=Stitchwork", "-c", "user.email=stitchwork@localhost"];
 
@@ -45,8 +48,12 @@ export class Repository {
     this.env = env;
   }
 
+  static isAt(root: string): boolean {
+    return existsSync(join(root, ".git"));
+  }
+
   static async open(root: string, given: Environment): Promise<Repository> {
-    if (!existsSync(join(root, ".git"))) {
+    if (!Repository.isAt(root)) {
       const message = `A task needs a git repository, and ${root} is in none. Run \`git init\` there, or use a run.`;
       throw new StitchworkError("INVALID_ARGUMENT", message);
     }
@@ -63,8 +70,9 @@ export class Repository {
     const { folder = this.root, index } = options;
     // Named outright, so that nothing in a worktree can lead git to another repository.
     const place = [`--git-dir=${this.gitFolder}`, `--work-tree=${folder}`];
+    const modes = folder === this.root ? [] : WORKTREE_SETTINGS;
     return git(
-      [...place, ...SETTINGS, ...args],
+      [...place, ...SETTINGS, ...modes, ...args],
       folder,
       { ...this.env, GIT_INDEX_FILE: index },
       options,

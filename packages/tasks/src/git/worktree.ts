@@ -18,7 +18,7 @@ import { promisify } from "node:util";
 
 import { nameSome, StitchworkError } from "@stitchwork/core/base";
 
-import { copyDependencies, copyMatches, findDependencies } from "./dependencies.ts";
+import { copyDependencies, copyMatches, findBuilt, findDependencies } from "./dependencies.ts";
 import { type GitPlace, Repository } from "./repository.ts";
 import { fillSubmodules, type Submodule } from "./submodules.ts";
 import { overlay, readFolder } from "./trees.ts";
@@ -95,6 +95,13 @@ export class Worktree {
     const strays = isExact ? await this.#findStrays(this.#state) : [];
     if (strays.length > 0) await this.#prepare(recipe, tree);
     return strays;
+  }
+
+  /** The ignored folders that the set-up has made. Ask after an exact `show`, when there are no others. */
+  async built(): Promise<string[]> {
+    const { copied } = this.#state as State;
+    const folders = await findBuilt(this.#repository, this.#place);
+    return folders.filter((folder) => !copied.some((path) => `${path}/`.startsWith(folder)));
   }
 
   /** From now on, what it holds is work that must be saved. */

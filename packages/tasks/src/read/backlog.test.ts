@@ -10,6 +10,10 @@ test.each([
   ["```\n- [ ] sample\n```\n<!--\n- [ ] later\n-->\n\n- [ ] a", ["a"]],
   ["- a\n  - detail\n- b", ["a\n- detail", "b"]],
   ["- [x] a\n- a note", []],
+  ["- [ ] a\n- [ ]b\n- [] c\n-[ ] d\n-\xa0[\xa0]\xa0e", ["a", "b", "c", "d", "e"]],
+  ["- [x]a\n- [-] b\n- [✓] c\n- [ x ] d", []],
+  ["- [x](url) a\n- [1] b", ["[x](url) a", "[1] b"]],
+  ["- [ ] a\n  ```\n  - []\n  ```", ["a\n```\n- []\n```"]],
   ["- [ ]\n- [ ] \n", []],
 ])("%j holds %j", async (markdown, prompts) => {
   expect(await parseBacklog(markdown)).toEqual(prompts);

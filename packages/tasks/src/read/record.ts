@@ -16,6 +16,8 @@ export type TaskSettings = Omit<SessionSettings, "mcpServers"> & { schema?: Json
 export interface Ancestor {
   readonly id: string;
   readonly commit: string;
+  /** How much of it had been applied, when this one started or when that task was dropped. */
+  landed?: string;
 }
 
 /** All that it takes to go on with a task. */

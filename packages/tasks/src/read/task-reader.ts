@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ChangeReport, WaitOptions } from "@stitchwork/core";
 import { type Environment, StitchworkError, stitchworkHome } from "@stitchwork/core/base";
 
-import { Repository } from "../git/repository.ts";
+import { repositoryOf } from "./checkout.ts";
 import type { ConfigPlace, TaskRow } from "./record.ts";
 import { taskNotFound, TaskStore } from "./store.ts";
 import { hasEnded, type Task, type TaskDetails, type TaskDiff } from "./task.ts";
@@ -60,8 +60,9 @@ export class TaskReader {
   }
 
   async diff(id: string): Promise<TaskDiff> {
-    const { root, task } = this.find(id);
-    const repository = await Repository.open(root, this.#options.env);
+    const row = this.find(id);
+    const { task } = row;
+    const repository = await repositoryOf(row, this.#options.env);
     const tip = (await repository.tipOf(task.branch)) ?? task.commit;
     const bytes = await repository.bytes(["diff-tree", "-p", "--binary", "-M", task.base, tip]);
     return { patch: bytes.toString(), bytes };
@@ -88,26 +89,25 @@ export class TaskReader {
     { timeoutMs = Infinity, signal }: WaitOptions = {},
   ): Promise<Task[]> {
     const deadline = performance.now() + timeoutMs;
-    const wanted =
-      ids.length > 0 ? ids.map((id) => this.find(id).task.id) : this.list().map(({ id }) => id);
-    for (let hasResumed = false; ;) {
+    const wanted = new Set(
+      ids.length > 0 ? ids.map((id) => this.find(id).task.id) : this.list().map(({ id }) => id),
+    );
+    const unfinished = (): TaskRow[] =>
+      this.store.open().filter(({ task }) => !hasEnded(task) && wanted.has(task.id));
+
+    for (let isFirstLook = true; ; isFirstLook = false) {
+      let rows = unfinished();
       const isAlive = this.store.liveness();
-      const unfinished = this.store
-        .open()
-        .filter(({ task }) => !hasEnded(task) && wanted.includes(task.id));
-      const isOrphaned = unfinished.some(
-        (row) => !isAlive(row) && (!hasResumed || row.owner !== undefined),
-      );
-      if (isOrphaned) await this.#options.resume?.(this);
-      hasResumed = true;
+      // One with no owner was put aside on purpose, so a second try would fare no better.
+      if (rows.some((row) => !isAlive(row) && (isFirstLook || row.owner !== undefined))) {
+        await this.#options.resume?.(this);
+        rows = unfinished();
+      }
 
       // What nobody works on even now would never end.
-      const isStillAlive = this.store.liveness();
-      const isUnderWay = unfinished.some(({ task }) =>
-        isStillAlive(this.store.row(task.id) ?? { root: "", task }),
-      );
+      const isUnderWay = rows.some(this.store.liveness());
       if (!isUnderWay || performance.now() >= deadline) {
-        return this.#shown(wanted.flatMap((id) => this.store.row(id) ?? []));
+        return this.#shown([...wanted].flatMap((id) => this.store.row(id) ?? []));
       }
       await sleep(Math.min(POLL_MS, deadline - performance.now()), undefined, { signal });
     }
@@ -118,7 +118,9 @@ export class TaskReader {
     for (const row of this.store.withChange(undoes)) {
       this.store.update(row.task.id, ({ task, job }) => {
         if (job.undoable?.id !== undoes) return;
-        [job.landed, job.undoable] = [job.undoable.landed, { id, landed: job.landed }];
+        const { landed } = job;
+        job.landed = job.undoable.landed;
+        job.undoable = { id, landed };
         if (task.state === "applied" || task.state === "done") {
           task.state = job.landed === task.commit ? "applied" : "done";
         }

@@ -61,11 +61,15 @@ export async function addTasks(
     ...(bestOf > 1 && { agent: "auto" }),
   };
   const [settings, accounts, agents, checkout] = await Promise.all([
-    settle(gateway, wanted, { skill, attachments, commands: byAgent ? [verify, setup] : [] }),
+    settle(gateway, wanted, { skill, attachments }),
     gateway.accounts({ cwd }),
     gateway.agents(),
     readCheckout(repository),
   ]);
+  if (byAgent) {
+    await checkCommand(gateway, settings, verify, ownVerify === undefined && "tasks.verify");
+    await checkCommand(gateway, settings, setup, ownSetup === undefined && "tasks.setup");
+  }
   checkPlaces(root, store.folder, settings, parent);
   checkAgents(settings, agents);
   const variants =
@@ -123,19 +127,29 @@ export async function addTasks(
 async function settle(
   gateway: Gateway,
   wanted: TaskSettings,
-  {
-    skill,
-    attachments,
-    commands,
-  }: Pick<TaskRequest, "skill" | "attachments"> & { commands: (string | undefined)[] },
+  { skill, attachments }: Pick<TaskRequest, "skill" | "attachments">,
 ): Promise<TaskSettings> {
   const task = skill ? { skill } : { prompt: "Do the task." };
   const { settings } = await gateway.validate({ ...wanted, ...task, attachments });
-  const { agent, prefer, exclude, model, addDirs, cwd, permissions, deny } = settings;
-  for (const command of commands) {
-    if (command) await gateway.exec({ command, cwd, permissions, deny, dryRun: true });
-  }
+  const { agent, prefer, exclude, model, addDirs } = settings;
   return { ...wanted, agent, prefer, exclude, model, addDirs };
+}
+
+/** Throws if a caller that is an agent may not run a command. It cannot leave out one that the config gives. */
+async function checkCommand(
+  gateway: Gateway,
+  { cwd, permissions, deny }: TaskSettings,
+  command: string | undefined,
+  configKey: string | false,
+): Promise<void> {
+  if (!command) return;
+  try {
+    await gateway.exec({ command, cwd, permissions, deny, dryRun: true });
+  } catch (cause) {
+    if (!configKey || !StitchworkError.is(cause) || cause.code !== "UNAUTHORIZED") throw cause;
+    const message = `The config's ${configKey} has each task run \`${command}\`, which you may not. Have the user approve it in permissionPolicy.autoApprove, or add the task themselves.`;
+    throw new StitchworkError("UNAUTHORIZED", message, { cause });
+  }
 }
 
 function checkPlaces(

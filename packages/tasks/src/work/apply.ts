@@ -15,9 +15,11 @@ import {
   withScratch,
 } from "../git/trees.ts";
 import { inTurn } from "../git/turns.ts";
-import type { TaskRecord } from "../read/record.ts";
+import type { Ancestor, TaskRecord } from "../read/record.ts";
+import type { TaskStore } from "../read/store.ts";
+import type { Task } from "../read/task.ts";
 import type { QueueContext } from "./context.ts";
-import { mergeBaseOf } from "./lineage.ts";
+import { ancestorsSince, mergeBaseOf } from "./lineage.ts";
 import { describeFault, Workplace, worktreeOf } from "./workplace.ts";
 
 /** Each time that the checkout changes under a check, the check starts again. */
@@ -33,24 +35,27 @@ export async function applyTask(
   const { store } = context;
   const { task } = record;
   const tip = (await repository.tipOf(task.branch)) ?? task.commit;
-  const [theirs, verifiedTree] = await Promise.all([
-    repository.treeOf(tip),
-    repository.treeOf(task.commit),
-  ]);
+  const theirs = await repository.treeOf(tip);
+  const verifiedTree = task.verified ? await repository.treeOf(task.commit) : undefined;
+  // One that is applied again may be meant for another branch, so the files decide what they lack.
+  const { landed } = record.job;
+  const wanted = { ...record, job: { ...record.job, landed: landed === tip ? undefined : landed } };
 
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const checkout = await readCheckout(repository);
-    const { tree, conflicts } = await merge(repository, {
-      base: mergeBaseOf(store, record),
-      ours: checkout.tree,
-      theirs,
-    });
+    const base = await mergeBaseOf(store, repository, wanted, checkout.tree);
+    const brought = [...ancestorsSince(wanted, base), { id: task.id, commit: tip }];
+    const { tree, conflicts } = await merge(repository, { base, ours: checkout.tree, theirs });
     if (conflicts.length > 0) {
-      const message = `Nothing was changed, because the task conflicts with later changes to ${nameSome(conflicts, MOST_NAMED)}. Retry it, and an agent resolves that.`;
+      const advice =
+        task.state === "applied"
+          ? "It was applied before."
+          : "Retry it, and an agent resolves that.";
+      const message = `Nothing was changed, because the task conflicts with later changes to ${nameSome(conflicts, MOST_NAMED)}. ${advice}`;
       throw new StitchworkError("APPLY_CONFLICT", message, { details: { paths: conflicts } });
     }
     if (tree === checkout.tree) {
-      return { task: markApplied(context, record, tip), changes: [], wasRechecked: false };
+      return { task: markApplied(store, task.id, brought), changes: [], wasRechecked: false };
     }
 
     const wasRechecked = task.verify !== undefined && tree !== verifiedTree;
@@ -61,7 +66,7 @@ export async function applyTask(
     );
     if (report) {
       return {
-        task: markApplied(context, record, tip, report.id),
+        task: markApplied(store, task.id, brought, report.id),
         changes: report.changes,
         undoId: report.id,
         wasRechecked,
@@ -137,29 +142,27 @@ async function write(
   });
 }
 
-/** The tasks that it was built on have come along. */
+/** Marks a task, and those below it that have come along whole. */
 function markApplied(
-  { store }: QueueContext,
-  { task, job }: TaskRecord,
-  tip: string,
+  store: TaskStore,
+  ownId: string,
+  brought: readonly Ancestor[],
   undoId?: string,
-): TaskRecord["task"] {
-  const along = job.ancestors?.filter(({ id, commit }) => {
-    const ancestor = store.row(id)?.task;
-    return ancestor?.state === "done" && ancestor.commit === commit;
-  });
+): Task {
   return store.transaction(() => {
-    for (const { id, commit } of [...(along ?? []), { id: task.id, commit: tip }]) {
-      store.update(id, (record) => {
-        if (undoId) record.job.undoable = { id: undoId, landed: record.job.landed };
-        record.job.landed = commit;
-        Object.assign(record.task, {
-          state: "applied",
-          commit,
-          verified: record.task.verified && commit === record.task.commit,
-        });
+    for (const { id, commit } of brought) {
+      const found = store.row(id)?.task;
+      const isWhole = found?.state === "done" && found.commit === commit;
+      if (id !== ownId && !isWhole) continue;
+      store.update(id, ({ task, job }) => {
+        const landedBefore = job.landed === commit ? undefined : job.landed;
+        if (undoId) job.undoable = { id: undoId, landed: landedBefore };
+        job.landed = commit;
+        task.verified &&= commit === task.commit;
+        task.commit = commit;
+        task.state = "applied";
       });
     }
-    return store.record(task.id).task;
+    return store.record(ownId).task;
   });
 }

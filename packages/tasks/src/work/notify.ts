@@ -1,4 +1,4 @@
-import { exec } from "node:child_process";
+import { exec, type ExecException } from "node:child_process";
 
 import type { TaskRow } from "../read/record.ts";
 import type { QueueContext } from "./context.ts";
@@ -19,7 +19,7 @@ export async function notify(
     STITCHWORK_TASK_BRANCH: task.branch,
     STITCHWORK_TASK_TITLE: task.title,
   };
-  const error = await new Promise<Error | null>((resolve) => {
+  const error = await new Promise<ExecException | null>((resolve) => {
     const child = exec(
       command,
       { cwd: root, env, timeout: TIME_LIMIT_MS, killSignal: "SIGKILL" },
@@ -27,9 +27,8 @@ export async function notify(
     );
     child.stdin?.on("error", () => {}).end(`${JSON.stringify(task)}\n`);
   });
-  if (error && store.row(task.id)) {
-    store.update(task.id, (record) =>
-      record.task.warnings.push(`notify: ${error.message.trim().slice(0, 500)}`),
-    );
-  }
+  if (!error || !store.row(task.id)) return;
+  // The command and its output may hold a secret, such as a webhook's address.
+  const warning = `The notify command failed (${error.signal ?? `exit code ${error.code}`}). Run it by hand to see why.`;
+  store.update(task.id, (record) => record.task.warnings.push(warning));
 }

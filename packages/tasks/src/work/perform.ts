@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { messageOf } from "@stitchwork/core/base";
 
-import { Repository } from "../git/repository.ts";
+import type { Repository } from "../git/repository.ts";
+import { repositoryOf, requireCheckout } from "../read/checkout.ts";
 import type { Ending, TaskRecord } from "../read/record.ts";
 import type { TaskStore } from "../read/store.ts";
 import { hasEnded } from "../read/task.ts";
@@ -25,10 +26,10 @@ export async function perform(
   signal: AbortSignal,
 ): Promise<void> {
   const { store, gateway } = context;
-  const { root, job } = store.record(id);
+  const { job } = store.record(id);
   let ending: Ending | Pause;
   try {
-    const repository = await Repository.open(root, gateway.environment());
+    const repository = await repositoryOf(store.record(id), gateway.environment());
     const run = new TaskRun(context, repository, id, signal);
     ending = job.ending ?? (job.isCancelled ? CANCELLED : await run.work().catch(failure));
 
@@ -36,6 +37,8 @@ export async function perform(
     if (wasStopped && store.record(id).job.isCancelled) ending = CANCELLED;
     else if (wasStopped && !job.ending) return;
 
+    // The checkout may have gone meanwhile, and git would not say so plainly.
+    requireCheckout(store.record(id));
     await run.save();
     if (ending.state !== "waiting") await putAway(context, repository, id, ending);
   } catch (error) {
@@ -56,7 +59,8 @@ async function conclude(
   for (;;) {
     try {
       return store.transaction(() => {
-        rankRivals(store, store.update(id, (record) => settle(record, ending)).task);
+        const { task } = store.update(id, (record) => settle(record, ending));
+        rankRivals(store, task);
         return store.record(id);
       });
     } catch (error) {
@@ -79,15 +83,13 @@ async function putAway(
   const { store } = context;
   // On record first, so that after a crash only the worktree is left to do.
   store.update(id, ({ job }) => (job.ending = ending));
-  await worktreeOf(context, repository, id)
-    .remove()
-    .then(
-      () => store.update(id, ({ task }) => (task.worktree = undefined)),
-      (error: unknown) =>
-        store.update(id, ({ task }) =>
-          task.warnings.push(`Its worktree could not be removed: ${messageOf(error)}`),
-        ),
-    );
+  try {
+    await worktreeOf(context, repository, id).remove();
+    store.update(id, ({ task }) => (task.worktree = undefined));
+  } catch (error) {
+    const warning = `Its worktree could not be removed: ${messageOf(error)}`;
+    store.update(id, ({ task }) => task.warnings.push(warning));
+  }
 }
 
 function settle(record: TaskRecord, ending: Ending | Pause): void {

@@ -18,13 +18,12 @@ export function rankRivals(store: TaskStore, { bestOf }: Task): void {
   });
   for (const rival of rivals) {
     const place = ranked.indexOf(rival);
-    const standing =
-      place < 0
-        ? {}
-        : {
-            rank: place + 1,
-            reason: reasonFor(rival, ranked[place === 0 ? 1 : place - 1], place === 0),
-          };
+    const isFirst = place === 0;
+    const neighbour = ranked[isFirst ? 1 : place - 1];
+    const standing = place >= 0 && {
+      rank: place + 1,
+      reason: reasonFor(rival, neighbour, isFirst),
+    };
     store.update(rival.id, ({ task }) => {
       task.bestOf = { ids: bestOf?.ids ?? [], ...standing };
     });

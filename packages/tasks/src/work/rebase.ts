@@ -21,8 +21,8 @@ export async function rebase(
     own.job.conflicts = conflicts;
   };
 
-  const base = mergeBaseOf(store, record);
   const checkout = await readCheckout(repository);
+  const base = await mergeBaseOf(store, repository, record, checkout.tree);
   // An unfinished task stays on the one below it, or that one's change would become its own.
   const isOnUnapplied =
     task.after !== undefined && task.state !== "done" && (!job.ancestors || base !== task.base);
@@ -43,13 +43,17 @@ export async function rebase(
     keepsOld: true,
   });
   return (own) => {
-    Object.assign(
-      own.task,
-      { base: checkout.commit, commit, branch, failedOnBase: undefined },
-      changes,
-    );
-    const start = { origin: checkout.commit, forkPoint: checkout.commit, parent: checkout.commit };
-    Object.assign(own.job, start, {
+    Object.assign(own.task, {
+      ...changes,
+      base: checkout.commit,
+      commit,
+      branch,
+      failedOnBase: undefined,
+    });
+    Object.assign(own.job, {
+      origin: checkout.commit,
+      forkPoint: checkout.commit,
+      parent: checkout.commit,
       ancestors: [],
       landed: undefined,
       undoable: undefined,

@@ -18,7 +18,6 @@ export function routingOf({ settings, skill, strangers = [] }: Job): RunDraft {
     permissions,
     allowedTools,
     maxTurns,
-    cwd,
     exclude = [],
   } = settings;
   return {
@@ -29,7 +28,6 @@ export function routingOf({ settings, skill, strangers = [] }: Job): RunDraft {
     permissions,
     allowedTools,
     maxTurns,
-    cwd,
     skill,
     exclude: [...exclude, ...strangers],
     waitForQuota: true,

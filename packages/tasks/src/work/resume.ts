@@ -1,6 +1,6 @@
 // Takes up the tasks that a crash, a reboot or a closed queue has left.
-
 import { Repository } from "../git/repository.ts";
+import { folderOf } from "../read/checkout.ts";
 import type { TaskRecord, TaskRow } from "../read/record.ts";
 import { hasEnded } from "../read/task.ts";
 import { findStrangers, mismatchReason } from "./accounts.ts";
@@ -20,7 +20,7 @@ export async function resumeTasks(
     .filter(({ job }) => !job.config || JSON.stringify(job.config) === config);
 
   const changes = new Map<string, (record: TaskRecord) => void>();
-  for (const [cwd, group] of Map.groupBy(records, ({ task }) => task.cwd)) {
+  for (const [cwd, group] of Map.groupBy(records, folderOf)) {
     const present = await gateway.accounts({ cwd, billing: true });
     for (const record of group) {
       const { task, job } = record;
@@ -59,12 +59,9 @@ export async function resumeTasks(
   // These were being applied.
   for (const { root, task } of taken.filter((record) => hasEnded(record.task))) {
     try {
-      await worktreeOf(
-        context,
-        await Repository.open(root, gateway.environment()),
-        task.id,
-        "merge",
-      ).remove();
+      if (!Repository.isAt(root)) continue;
+      const repository = await Repository.open(root, gateway.environment());
+      await worktreeOf(context, repository, task.id, "merge").remove();
     } finally {
       store.update(task.id, (own) => (own.owner = undefined));
     }
@@ -78,9 +75,12 @@ async function mismatchOf(
   strangers: ReadonlyMap<string, string>,
 ): Promise<string | undefined> {
   const { agent = "auto" } = record.job.settings;
-  const differences =
-    agent === "auto" ? [...strangers.values()] : [strangers.get(agent) ?? []].flat();
-  if (differences.length === 0) return undefined;
-  const route = agent === "auto" ? await scheduler.route(record).catch(() => undefined) : undefined;
-  return (route?.agent ?? route?.refusal?.resetsAt) ? undefined : mismatchReason(differences);
+  if (agent !== "auto") {
+    const difference = strangers.get(agent);
+    return difference && mismatchReason([difference]);
+  }
+  if (strangers.size === 0) return undefined;
+  const route = await scheduler.route(record).catch(() => undefined);
+  const hasOtherAgent = route?.agent ?? route?.refusal?.resetsAt;
+  return hasOtherAgent ? undefined : mismatchReason(strangers.values());
 }

@@ -2,6 +2,7 @@
 import type { AgentAccount, Gateway, Route } from "@stitchwork/core";
 import { messageOf } from "@stitchwork/core/base";
 
+import { folderOf, requireCheckout } from "../read/checkout.ts";
 import type { TaskRecord, TaskRow } from "../read/record.ts";
 import { POLL_MS } from "../read/task-reader.ts";
 import { hasEnded, hasSucceeded } from "../read/task.ts";
@@ -12,6 +13,8 @@ import { routingOf } from "./requests.ts";
 const TASKS_FOR_EACH_AGENT = 2;
 /** How long an answer about quota is good for. */
 const ROUTE_MS = 5000;
+/** No version of the store, so that another pass is due. */
+const STALE = "";
 
 /** Why a task does not start. */
 interface Obstacle {
@@ -23,23 +26,25 @@ interface Obstacle {
 
 export class Scheduler {
   readonly #context: QueueContext;
+  readonly #onGatewayClosed: () => void;
   readonly #runs = new Map<string, { stop: AbortController; done: Promise<void> }>();
   readonly #routes = new Map<string, Promise<Route>>();
   readonly #views = new Map<boolean, Gateway>();
   #routesAt = 0;
   /** The store's version at the last pass. */
-  #seen = "";
+  #seen = STALE;
   #loop: Promise<void> | undefined;
   #alarm = Promise.withResolvers<void>();
   #isClosed = false;
 
-  constructor(context: QueueContext) {
+  constructor(context: QueueContext, { onGatewayClosed }: { onGatewayClosed: () => void }) {
     this.#context = context;
+    this.#onGatewayClosed = onGatewayClosed;
   }
 
   /** Looks at the tasks now, and goes on until none is left. */
   wake(): void {
-    this.#seen = "";
+    this.#seen = STALE;
     this.#alarm.resolve();
     if (!this.#isClosed) this.#loop ??= this.#watch();
   }
@@ -56,8 +61,9 @@ export class Scheduler {
   }
 
   /** Where a task would go now. */
-  route({ job }: TaskRecord): Promise<Route> {
-    const request = routingOf(job);
+  route(record: TaskRecord): Promise<Route> {
+    const { job } = record;
+    const request = { ...routingOf(job), cwd: folderOf(record) };
     const key = JSON.stringify([request, job.byAgent]);
     const view =
       this.#views.get(job.byAgent) ??
@@ -72,10 +78,8 @@ export class Scheduler {
     const { store, gateway, owner } = this.#context;
     // Whoever woke it gets their answer first.
     await new Promise(setImmediate);
-    for (
-      let hasWork = true;
-      (hasWork || this.#seen === "") && !this.#isClosed && !gateway.isClosed();
-    ) {
+    let hasWork = true;
+    while ((hasWork || this.#seen === STALE) && !this.#isClosed && !gateway.isClosed()) {
       this.#alarm = Promise.withResolvers();
       try {
         if (performance.now() - this.#routesAt > ROUTE_MS) this.#forgetRoutes();
@@ -99,12 +103,13 @@ export class Scheduler {
     }
     this.#context.baseChecks.clear();
     this.#loop = undefined;
+    if (gateway.isClosed() && !this.#isClosed) this.#onGatewayClosed();
   }
 
   #forgetRoutes(): void {
     this.#routes.clear();
     this.#routesAt = performance.now();
-    this.#seen = "";
+    this.#seen = STALE;
   }
 
   async #pass(records: readonly TaskRecord[]): Promise<void> {
@@ -120,17 +125,19 @@ export class Scheduler {
         if (job.isCancelled) run.stop.abort();
         continue;
       }
-      const verdict =
-        job.isCancelled || job.ending
-          ? undefined
-          : (this.#waitForParent(record) ?? (await this.#waitForQuota(record)));
-      if (verdict === undefined) this.#start(task.id);
-      else if ("state" in verdict) this.#hold(record, verdict);
-      else if (!this.#hasRoom(record, verdict, active) || !this.#takeSlot(record, verdict)) {
-        this.#hold(record, { state: "queued" });
-      } else {
+      if (job.isCancelled || job.ending) {
+        // It only has to be put away, which takes no agent.
+        this.#start(task.id);
+        continue;
+      }
+      const verdict = this.#waitForParent(record) ?? (await this.#waitForQuota(record));
+      if ("state" in verdict) {
+        this.#hold(record, verdict);
+      } else if (this.#hasRoom(record, verdict, active) && this.#takeSlot(record, verdict)) {
         this.#start(task.id);
         active = this.#context.store.active();
+      } else {
+        this.#hold(record, { state: "queued" });
       }
     }
   }
@@ -141,7 +148,7 @@ export class Scheduler {
     const unknown = records.filter(
       ({ job }) => job.accounts.every(({ billing }) => !billing) && job.accounts.length > 0,
     );
-    for (const [cwd, group] of Map.groupBy(unknown, ({ task }) => task.cwd)) {
+    for (const [cwd, group] of Map.groupBy(unknown, folderOf)) {
       const present = await gateway.accounts({ cwd, billing: true });
       const billingOf = (id: string): AgentAccount["billing"] =>
         present.find(({ agent }) => agent === id)?.billing ?? "unknown";
@@ -177,6 +184,7 @@ export class Scheduler {
   async #waitForQuota(record: TaskRecord): Promise<Route | Obstacle> {
     const { pause } = record.job;
     try {
+      requireCheckout(record);
       const route = await this.route(record);
       if (route.agent === null) {
         // From now on the router knows when the plan is back, even if that is early.

@@ -212,9 +212,15 @@ export class TaskRun {
       await this.save();
       const { commit } = this.#record.task;
       const strays = await place.show(commit, { isExact: true });
+      const built = this.#record.job.setup ? await place.worktree.built() : [];
       const check = await run();
       this.#update(({ task, job }) => {
         job.check = check;
+        if (built.length > 0) {
+          task.warnings.push(
+            `The set-up made ${nameSome(built, 5)} from your files, without the task's change. If the check reads that, have the check build it.`,
+          );
+        }
         if (check.fault && strays.length > 0) {
           task.warnings.push(
             `A check failed once these ignored files were made anew, since no branch holds them: ${nameSome(strays, 5)}.`,

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 
 import type { CommandResult, Gateway } from "@stitchwork/core";
+import { StitchworkError } from "@stitchwork/core/base";
 
 import type { Repository } from "../git/repository.ts";
 import { type Recipe, Worktree } from "../git/worktree.ts";
@@ -85,6 +86,20 @@ export function worktreeOf(
   use: "work" | "merge" = "work",
 ): Worktree {
   return new Worktree(repository, store.folder, use === "work" ? id : `${id}-${use}`);
+}
+
+/** Removes a task's worktree, and throws if that would lose work. */
+export async function removeSavedWorktree(
+  context: QueueContext,
+  repository: Repository,
+  id: string,
+): Promise<void> {
+  const worktree = worktreeOf(context, repository, id);
+  if (worktree.isLent) {
+    const message = `${worktree.path} holds work that is on no branch. Take what you need, then delete that folder.`;
+    throw new StitchworkError("TASK_BUSY", message);
+  }
+  await worktree.remove();
 }
 
 /** A command that failed, with the end of its output. */
