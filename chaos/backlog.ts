@@ -90,7 +90,7 @@ export async function runBacklog({
   try {
     const project = new Project(site);
     const before = project.status();
-    const kills = killHubs(site, new Dice(seed, "hub"), calm.signal);
+    const kills = killHubs(site, project, new Dice(seed, "hub"), calm.signal);
     const agentKills = killAgents(site, new Dice(seed, "agents"), calm.signal);
 
     let tasks: Task[] = [];
@@ -117,7 +117,7 @@ export async function runBacklog({
         ...task,
         files: project.git("diff", "--name-only", task.base, task.branch),
       })),
-      endings: existsSync(project.endings) ? readFileSync(project.endings, "utf8").split("\n") : [],
+      endings: project.ended(),
       notes: site.read("agents.jsonl"),
       checkout: { before, after: project.status() },
       worktrees: readdirSync(join(folder, "worktrees")),
@@ -171,6 +171,11 @@ class Project {
     return execFileSync("git", args, { ...this.#options, encoding: "utf8" }).trim();
   }
 
+  /** The ids that `notify` has announced. */
+  ended(): string[] {
+    return existsSync(this.endings) ? readFileSync(this.endings, "utf8").split("\n") : [];
+  }
+
   status(): string {
     return `${this.git("status", "--porcelain")}\n${this.git("worktree", "list")}`;
   }
@@ -201,10 +206,20 @@ class Project {
   }
 }
 
-async function killHubs(site: Site, dice: Dice, calm: AbortSignal): Promise<number> {
+/** After the first, each hub gets to end a task. On a busy machine, none would live long enough. */
+async function killHubs(
+  site: Site,
+  project: Project,
+  dice: Dice,
+  calm: AbortSignal,
+): Promise<number> {
   let kills = 0;
+  let endedAtLastKill = -1;
   while (await pause(HUB_LIFE_MS / 2 + dice.below(HUB_LIFE_MS), calm)) {
-    kills += Number(site.signalHub("SIGKILL"));
+    const ended = project.ended().length;
+    if (ended === endedAtLastKill || !site.signalHub("SIGKILL")) continue;
+    kills++;
+    endedAtLastKill = ended;
   }
   return kills;
 }
