@@ -1,1 +1,3 @@
-export {};
+export { AgentCallError } from "./errors.ts";
+export { createStitchwork, type ProviderOptions, type StitchworkProvider } from "./provider.ts";
+export type { ModelSettings } from "./settings.ts";
