@@ -1,1 +1,2 @@
-export {};
+export { type AcpAgentOptions, createAcpAgent, type GatewaySource } from "./agent.ts";
+export { serveStdio } from "./stdio.ts";

@@ -340,7 +340,7 @@ const WAIT_FLAG = [
   "answer a longer run with a turn id",
   positiveNumber,
 ] as const;
-const CLIENTS = ["claude", "codex", "gemini", "opencode", "cursor", "kiro", "claude-desktop"];
+const CLIENTS = "claude codex gemini opencode cursor kiro claude-desktop vscode zed".split(" ");
 const PREFIX_FLAG = [
   "--tool-prefix <prefix>",
   "in place of subagent_ in the tools' names",
@@ -357,8 +357,13 @@ program
   .action(lazy(() => import("./commands/serve.ts")));
 
 program
+  .command("acp")
+  .description("be one agent in Zed or another ACP client, on stdin and stdout")
+  .action(lazy(() => import("./commands/acp.ts")));
+
+program
   .command("connect")
-  .description("print how to register Stitchwork with an MCP client")
+  .description("print how to register Stitchwork with an MCP client or an editor")
   .argument("<client>", CLIENTS.join(", "), choice(CLIENTS))
   .option("-C, --cwd <folder>", "the workspace, for a client that declares no roots")
   .option(...TOOLS_FLAG)

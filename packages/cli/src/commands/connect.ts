@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 
+import { StitchworkError } from "@stitchwork/core/base";
 import { homeVariable } from "@stitchwork/hub";
 
 import { EXIT } from "../exit.ts";
@@ -20,9 +21,15 @@ export default async function connect(flags: ServeFlags, name: ClientName): Prom
     "--wait": flags.wait ?? client.waitSeconds,
   };
   const options = Object.entries(given).filter(([, value]) => value !== undefined);
+  const [forMcp] = options.find(([flag]) => flag !== "--config") ?? [];
+  if (client.speaksAcp && forMcp) {
+    const message = `${forMcp} is for MCP clients, and ${name} takes Stitchwork as an agent. Leave it out.`;
+    throw new StitchworkError("INVALID_ARGUMENT", message);
+  }
+  const door = client.speaksAcp ? "acp" : "serve";
   // Full paths, because an app that was not started from a shell has another PATH.
   const script = realpathSync(process.argv[1] ?? "");
-  const args = [...process.execArgv, script, "serve", ...options.flat().map(String)];
+  const args = [...process.execArgv, script, door, ...options.flat().map(String)];
   const { PATH } = process.env;
   const env = { ...homeVariable(process.env), ...(client.isDesktopApp && { PATH }) };
 

@@ -1,4 +1,4 @@
-// How each MCP client is told about a server.
+// How each client is told about Stitchwork.
 import type { Environment } from "@stitchwork/core";
 
 const TIMEOUT_SECONDS = 86_400;
@@ -12,20 +12,44 @@ const AGENT_VARIABLES = [
   "ANTHROPIC_API_KEY",
   "ANTHROPIC_AUTH_TOKEN",
   "ANTHROPIC_BASE_URL",
+  "ANTHROPIC_VERTEX_PROJECT_ID",
+  "AWS_ACCESS_KEY_ID",
+  "AWS_BEARER_TOKEN_BEDROCK",
+  "AWS_CONFIG_FILE",
+  "AWS_DEFAULT_REGION",
+  "AWS_PROFILE",
+  "AWS_REGION",
+  "AWS_ROLE_ARN",
+  "AWS_SECRET_ACCESS_KEY",
+  "AWS_SESSION_TOKEN",
+  "AWS_SHARED_CREDENTIALS_FILE",
+  "AWS_WEB_IDENTITY_TOKEN_FILE",
   "CLAUDE_CODE_EXECUTABLE",
   "CLAUDE_CODE_OAUTH_TOKEN",
+  "CLAUDE_CODE_USE_BEDROCK",
+  "CLAUDE_CODE_USE_VERTEX",
   "CLAUDE_CONFIG_DIR",
+  "CLOUD_ML_REGION",
+  "CODEX_API_KEY",
   "CODEX_HOME",
   "CODEX_PATH",
   "GEMINI_API_KEY",
   "GOOGLE_API_KEY",
+  "GOOGLE_APPLICATION_CREDENTIALS",
+  "GOOGLE_CLOUD_LOCATION",
   "GOOGLE_CLOUD_PROJECT",
   "GOOGLE_GEMINI_BASE_URL",
   "OPENAI_API_KEY",
   "OPENAI_BASE_URL",
+  "STITCHWORK_HOME",
+  "ALL_PROXY",
   "HTTP_PROXY",
   "HTTPS_PROXY",
   "NO_PROXY",
+  "all_proxy",
+  "http_proxy",
+  "https_proxy",
+  "no_proxy",
   "XDG_CONFIG_HOME",
   "XDG_DATA_HOME",
 ];
@@ -43,6 +67,8 @@ interface Client {
   readonly notes?: readonly string[];
   /** It starts servers in no project, and without the shell's PATH. */
   readonly isDesktopApp?: boolean;
+  /** It takes Stitchwork as an agent, and not as an MCP server. */
+  readonly speaksAcp?: boolean;
   readonly waitSeconds?: number;
   render(launch: ServerCommand): string;
 }
@@ -55,7 +81,9 @@ export type ClientName =
   | "opencode"
   | "cursor"
   | "kiro"
-  | "claude-desktop";
+  | "claude-desktop"
+  | "vscode"
+  | "zed";
 
 export const CLIENTS: Record<ClientName, Client> = {
   claude: {
@@ -109,6 +137,18 @@ export const CLIENTS: Record<ClientName, Client> = {
     isDesktopApp: true,
     waitSeconds,
     render: mcpServers,
+  },
+  vscode: {
+    instruction: 'Merge this into mcp.json (the command "MCP: Open User Configuration"):',
+    waitSeconds,
+    render: (launch) =>
+      JSON.stringify({ servers: { stitchwork: { type: "stdio", ...launch } } }, null, 2),
+  },
+  zed: {
+    instruction: 'Merge this into settings.json (the command "zed: open settings file"):',
+    speaksAcp: true,
+    render: (launch) =>
+      JSON.stringify({ agent_servers: { Stitchwork: { type: "custom", ...launch } } }, null, 2),
   },
 };
 
