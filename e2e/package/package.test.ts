@@ -4,9 +4,10 @@ import { join } from "node:path";
 
 import { describe, expect, onTestFinished, test } from "vitest";
 
+import manifest from "../../package.json" with { type: "json" };
 import { codexDialect } from "../support/models/codex.ts";
 import { startProgram } from "../support/program.ts";
-import { createSandbox } from "../support/sandbox.ts";
+import { CLI_FOLDER, createSandbox } from "../support/sandbox.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const installed = (...path) => join(process.env.INSTALLS, ...path);
@@ -31,10 +32,10 @@ function tool(name, args, cwd = ROOT) {
 }
 
 /** Compiles a program as a strict project would, with the packages' declarations checked too. */
-async function compile(install, file) {
+async function compile(install, file, { skipLibCheck = false } = {}) {
   const compilerOptions = {
     strict: true,
-    skipLibCheck: false,
+    skipLibCheck,
     module: "nodenext",
     types: ["node"],
   };
@@ -90,6 +91,26 @@ test.each(["tarball-local", "git-local"])(
   },
 );
 
+test("the umbrella brings none of its optional peers", () => {
+  const peers = Object.keys(manifest.peerDependencies);
+  expect(peers.filter((name) => existsSync(installed("tarball-local/node_modules", name)))).toEqual(
+    [],
+  );
+  expect(peers.filter((name) => existsSync(installed("everything/node_modules", name)))).toEqual(
+    peers,
+  );
+});
+
+test("stitchwork/acp-agent and the command answer an editor", async () => {
+  const program = await compileExample("tarball-local", "acp-agent.ts");
+  const start = await newUser();
+  const acpx = join(CLI_FOLDER, "acpx");
+  for (const agent of [`node ${program}`, `${installed("tarball-global/bin/stitchwork")} acp`]) {
+    const run = start(acpx, "--agent", agent, "--format", "quiet", "exec", "Hello");
+    expect(await run.finished()).toBe("codex says: Hello\n");
+  }
+});
+
 test("core and one adapter run alone, with no MCP, HTTP or CLI library", async () => {
   const source = `
     import { codex } from "@stitchwork/adapter-codex";
@@ -130,6 +151,23 @@ describe("the umbrella beside the other packages, each with its own copy of core
     const program = await compile("everything", "mixed.ts");
     const start = await newUser();
     expect(await start(process.execPath, program).finished()).toBe("Hello\n");
+  });
+
+  test("both providers are models for the AI SDK", async () => {
+    const source = `
+      import { createStitchwork } from "@stitchwork/ai-sdk";
+      import { generateText } from "ai";
+      import { createGateway } from "stitchwork";
+      import { stitchwork } from "stitchwork/ai-sdk";
+
+      for (const provider of [stitchwork, createStitchwork({ gateway: createGateway })]) {
+        console.log((await generateText({ model: provider("auto"), prompt: "Hello" })).text);
+      }`;
+    writeFileSync(installed("everything", "provider.ts"), source);
+    // The AI SDK's declarations name types that it does not install.
+    const program = await compile("everything", "provider.ts", { skipLibCheck: true });
+    const start = await newUser();
+    expect(await start(process.execPath, program).finished()).toBe("codex says: Hello\n".repeat(2));
   });
 
   test("stitchwork/server serves the lab", async () => {

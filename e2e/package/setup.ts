@@ -18,7 +18,9 @@ import { promisify } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
 
 const ROOT = join(import.meta.dirname, "../..");
-const NODE_TYPES = `@types/node@${manifest.devDependencies["@types/node"]}`;
+const pinned = (name: keyof typeof manifest.devDependencies): string =>
+  `${name}@${manifest.devDependencies[name]}`;
+const NODE_TYPES = pinned("@types/node");
 
 // The checkout's tools must not stand in for any that an install fails to bring.
 const PATH = [
@@ -77,6 +79,7 @@ async function installAll(folder: string): Promise<void> {
     tarball(),
     ...libraries.map((name) => tarball(name)),
     join(folder, "stitchwork-adapter-codex-exec-1.0.0.tgz"),
+    pinned("ai"),
     NODE_TYPES,
   );
   await Promise.all([
