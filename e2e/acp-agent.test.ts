@@ -1,5 +1,5 @@
 // `stitchwork acp` on the real CLIs, under the SDK's client and under acpx.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect, test } from "vitest";
@@ -38,6 +38,7 @@ test.each(AGENTS)("%s asks with a diff, in one card, and can be cancelled", asyn
   const { sandbox, space } = await newUser(agent);
   const server = sandbox.model(agent);
   const path = join(space.cwd, "a.txt");
+  await space.spawn("git", ["init"]).ended;
   const editor = await editorOf(space.start(["acp"]).child);
   const id = await editor.open(space.cwd);
   await editor.choose(id, "agent", agent);
@@ -53,7 +54,8 @@ test.each(AGENTS)("%s asks with a diff, in one card, and can be cancelled", asyn
   ]);
   expect(editor.text).toBe("Done.");
   expect(readFileSync(path, "utf8")).toBe("hello\n");
-  expect(await space.json("history")).toMatchObject({ sessions: [{ files: ["a.txt"] }] });
+  expect(await space.run(["undo", "--yes"])).toMatchObject({ code: 0 });
+  expect(existsSync(path)).toBe(false);
 
   server.reset();
   server.script({ type: "hang" });

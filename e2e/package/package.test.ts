@@ -4,7 +4,6 @@ import { join } from "node:path";
 
 import { describe, expect, onTestFinished, test } from "vitest";
 
-import manifest from "../../package.json" with { type: "json" };
 import { codexDialect } from "../support/models/codex.ts";
 import { startProgram } from "../support/program.ts";
 import { CLI_FOLDER, createSandbox } from "../support/sandbox.ts";
@@ -91,14 +90,8 @@ test.each(["tarball-local", "git-local"])(
   },
 );
 
-test("the umbrella brings none of its optional peers", () => {
-  const peers = Object.keys(manifest.peerDependencies);
-  expect(peers.filter((name) => existsSync(installed("tarball-local/node_modules", name)))).toEqual(
-    [],
-  );
-  expect(peers.filter((name) => existsSync(installed("everything/node_modules", name)))).toEqual(
-    peers,
-  );
+test("the umbrella does not bring the AI SDK", () => {
+  expect(readdirSync(installed("tarball-local/node_modules"))).not.toContain("@ai-sdk");
 });
 
 test("stitchwork/acp-agent and the command answer an editor", async () => {

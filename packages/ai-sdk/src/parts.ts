@@ -70,8 +70,9 @@ export class PartWriter {
     yield { type: "text-end", id };
   }
 
+  /** Short and plain, since the messages may go on to a provider that is strict about ids. */
   #idOf(place: number | string): string {
-    return `${this.#turnId}-${place}`.replace(".", "-");
+    return `${this.#turnId.slice(0, 13)}-${place}`.replace(".", "-");
   }
 
   *#write(delta: string): Generator<Part> {
