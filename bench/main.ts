@@ -19,6 +19,7 @@ const GROUPS = [
   "sandbox",
   "mcp",
   "http",
+  "leaves",
 ];
 const ROOT = join(import.meta.dirname, "..");
 const PAGE = join(ROOT, "docs/performance.md");

@@ -118,7 +118,7 @@ withWorkFlags(task.command("add"))
   .argument("[prompt...]", "the task; piped input is added to it")
   .option("--file <file>", "add a task for each unchecked item of this Markdown list")
   .option("--no-verify", "run no check, whatever the config says")
-  .option("--setup <command>", 'make each worktree ready with this, as in "npm run build"')
+  .option("--setup <command>", 'make each worktree ready with this, as in "npm ci"')
   .option("--after <id>", "start from the result of that task")
   .option("--best-of <count>", "give it to this many agents, and rank the results", wholeNumber)
   .action(lazy(() => import("./commands/task-add.ts")));

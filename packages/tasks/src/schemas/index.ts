@@ -24,7 +24,7 @@ const patternInProject = z
 export const taskSettingsSchema = z.strictObject({
   verify: command.optional().describe("The check that a task must pass, such as npm test."),
   retries: sessionSettingsSchema.shape.retries,
-  setup: command.optional().describe("Makes a new worktree ready, such as npm run build."),
+  setup: command.optional().describe("Makes a new worktree ready, such as npm ci."),
   copy: z
     .array(patternInProject)
     .max(256)
