@@ -25,7 +25,9 @@ export interface Gateway extends AsyncDisposable {
    * const result = await gateway.run({ prompt: "Fix the test", permissions: "approve-edits" });
    * console.log(result.ok ? result.changedFiles : result.failure.message);
    */
-  run<Data = unknown>(request: RunRequest<Data>): Promise<RunResult<Data>>;
+  run<Data = unknown, Inputs = Record<string, unknown>>(
+    request: RunRequest<Data, Inputs>,
+  ): Promise<RunResult<Data>>;
   /**
    * Runs one task and gives its events, ending with `result`. Leaving the loop cancels it.
    *
@@ -34,9 +36,13 @@ export interface Gateway extends AsyncDisposable {
    *   if (event.type === "text") process.stdout.write(event.text);
    * }
    */
-  stream(request: RunRequest): AsyncIterable<GatewayEvent>;
+  stream<Inputs = Record<string, unknown>>(
+    request: RunRequest<unknown, Inputs>,
+  ): AsyncIterable<GatewayEvent>;
   /** Starts one task, and gives its turn. `sessions.turn` finds that for as long as the journal keeps it. */
-  start<Data = unknown>(request: RunRequest<Data>): Promise<Turn<Data>>;
+  start<Data = unknown, Inputs = Record<string, unknown>>(
+    request: RunRequest<Data, Inputs>,
+  ): Promise<Turn<Data>>;
   /** Where a request would go and why. It runs nothing, and needs no prompt. */
   explain(request?: RunDraft): Promise<Route>;
   /** Throws what `run` would throw for a request, and otherwise gives the settings that it would have. It asks no agent. */

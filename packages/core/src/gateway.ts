@@ -5,7 +5,7 @@ import { ConversationPool } from "./agents/conversation-pool.ts";
 import { diagnose, listAgents, readQuota, readUsageReport } from "./agents/inspect.ts";
 import { listAccounts } from "./agents/list-accounts.ts";
 import type { Gateway } from "./api.ts";
-import { messageOf, StitchworkError } from "./base/errors.ts";
+import { StitchworkError } from "./base/errors.ts";
 import { resolveLinks } from "./base/paths.ts";
 import type { JournalChange } from "./journal/journal.ts";
 import { memoryJournal } from "./journal/memory-journal.ts";
@@ -19,6 +19,7 @@ import type { Turn } from "./sessions/api.ts";
 import { CallContext, sessionGone } from "./sessions/call-context.ts";
 import { Caller } from "./sessions/caller.ts";
 import { findLimits, listConversations } from "./sessions/conversations.ts";
+import { tell } from "./sessions/event-log.ts";
 import { turnHandle } from "./sessions/handles.ts";
 import { HistoryView } from "./sessions/history-view.ts";
 import { type CallerOptions, type GatewayOptions, settingsFrom } from "./sessions/options.ts";
@@ -150,17 +151,9 @@ function gatewayFrom(
     allowsFolder: (path) => caller.allowsFolder(path),
 
     on(type, listener) {
-      // A listener's fault must not end a turn that is being paid for.
-      const warn = (error: unknown): void =>
-        process.emitWarning(`A listener for "${type}" threw: ${messageOf(error)}`);
       const onChange = ({ event }: JournalChange): void => {
         if (!event || (type !== "event" && type !== event.type)) return;
-        try {
-          const returned = from.canSee(event.sessionId) && listener(event as never);
-          if (returned instanceof Promise) returned.catch(warn);
-        } catch (error) {
-          warn(error);
-        }
+        tell(type, () => from.canSee(event.sessionId) && listener(event as never));
       };
       return tree.log.listen(onChange);
     },

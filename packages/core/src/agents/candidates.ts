@@ -146,7 +146,10 @@ export async function collectCandidates(
   const looked = await Promise.all(
     adapters.map(async (adapter) => {
       const { id } = adapter;
-      const env = inheritedEnvironment(registry.scope(adapter), adapter, settings);
+      const env = {
+        ...inheritedEnvironment(registry.scope(adapter), adapter, settings),
+        ...needs.env,
+      };
       const model = modelFor(registry, id, needs);
       const installed = registry.isInstalled(adapter);
       const isUsable = installed && registry.isEnabled(adapter);
@@ -213,7 +216,7 @@ function obstacleFor(
     if (misplaced) return misplaced;
   }
   if (only && !only.includes(id)) return "maxFallbacks is used up";
-  if (!inOwnUi) return unmetRestriction(adapter, needs);
+  if (!inOwnUi) return unmetRestriction(registry, adapter, needs);
   if (!ui) return "Stitchwork cannot open its UI; use a run";
   const isChosen = agent !== "auto" || prefer?.includes(id) || registry.isTrusted(cwd);
   const code = isChosen ? undefined : ui.untrustedCode?.(cwd, registry.scope(adapter));

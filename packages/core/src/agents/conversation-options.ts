@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 
 import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
-import { userHome } from "../base/home.ts";
+import { type Environment, userHome } from "../base/home.ts";
 import { projectFolders } from "../base/project.ts";
 import { usesOldKeywords } from "../kit/subschemas.ts";
 import type { SessionInfo } from "../model/session.ts";
@@ -12,7 +12,10 @@ import { vendorOf } from "./accounts.ts";
 import type { AgentRegistry } from "./registry.ts";
 
 /** The part of a session that decides which agents can serve it, and how. */
-export type Needs = Pick<SessionInfo, "settings" | "schema">;
+export interface Needs extends Pick<SessionInfo, "settings" | "schema" | "toolNames"> {
+  /** The request's own variables, which may change who pays. */
+  readonly env?: Environment;
+}
 
 /** How one agent will serve one session. */
 export interface ConversationSetup {
@@ -23,14 +26,22 @@ export interface ConversationSetup {
 }
 
 /** Why an agent may not serve a session: it cannot honour one of the restrictions. */
-export function unmetRestriction(adapter: Adapter, { settings }: Needs): string | undefined {
-  const { permissions: modes, allowedTools, maxTurns } = adapter.capabilities;
+export function unmetRestriction(
+  registry: AgentRegistry,
+  adapter: Adapter,
+  { settings, toolNames }: Needs,
+): string | undefined {
+  const { permissions: modes, allowedTools, maxTurns, mcpServers } = adapter.capabilities;
   if (!modes.includes(settings.permissions)) {
     return `it cannot enforce ${settings.permissions}; use permissions ${modes.join(" or ")}`;
   }
   if (settings.allowedTools && !allowedTools) return "it cannot enforce allowedTools; leave it out";
 
   if (settings.maxTurns && !maxTurns) return "it cannot enforce maxTurns; leave it out";
+  if (toolNames && !mcpServers) return "it cannot take tools; leave them out";
+  if (toolNames && mcpServers === "trusted" && !registry.isTrusted(settings.cwd)) {
+    return "it takes tools only in a trusted project; run `stitchwork trust` there, or set trustProject";
+  }
   return undefined;
 }
 

@@ -5,6 +5,17 @@ import type { IdleCache } from "../process/idle-cache.ts";
 import type { Ending } from "../process/process-scope.ts";
 import { OpenConversation } from "./open-conversation.ts";
 import type { AgentRegistry } from "./registry.ts";
+import type { ToolDefinition } from "./tool-line.ts";
+import type { ToolServer } from "./tool-server.ts";
+
+/** All that a conversation is opened with. Two of one kind can stand in for each other. */
+export interface ConversationKind {
+  readonly adapter: Adapter;
+  readonly options: ConversationOptions;
+  readonly env: Environment;
+  /** They need `serveTools` to have been called. */
+  readonly tools?: readonly ToolDefinition[];
+}
 
 interface Spare {
   readonly open: OpenConversation;
@@ -17,6 +28,9 @@ export class ConversationPool {
   readonly #idle: IdleCache;
   readonly #all = new Set<OpenConversation>();
   readonly #spares = new WeakMap<AgentRegistry, Map<string, Spare>>();
+  readonly #kinds = new WeakMap<OpenConversation, ConversationKind>();
+  #toolServerStart: Promise<ToolServer> | undefined;
+  #toolServer: ToolServer | undefined;
   #wantsSpares: boolean;
 
   constructor(idle: IdleCache, wantsSpares: boolean) {
@@ -24,14 +38,17 @@ export class ConversationPool {
     this.#wantsSpares = wantsSpares;
   }
 
-  open(
-    registry: AgentRegistry,
-    adapter: Adapter,
-    options: ConversationOptions,
-    env: Environment,
-  ): OpenConversation {
+  /** Starts the server of the callers' tools, unless it is running. */
+  async serveTools(): Promise<void> {
+    this.#toolServerStart ??= import("./tool-server.ts").then(({ ToolServer }) =>
+      ToolServer.start(),
+    );
+    this.#toolServer = await this.#toolServerStart;
+  }
+
+  open(registry: AgentRegistry, kind: ConversationKind): OpenConversation {
     const spares = this.#sparesOf(registry);
-    const key = keyOf(adapter, options, env);
+    const key = keyOf(kind);
     const spare = spares.get(key);
     if (spare) {
       spares.delete(key);
@@ -39,7 +56,7 @@ export class ConversationPool {
       if (spare.open.usable && spare.files === filesOf(spare.open)) return spare.open;
       void spare.open.close("keep");
     }
-    return this.#start(registry, adapter, options, env);
+    return this.#start(registry, kind);
   }
 
   /** Closes a run's conversation, and opens the next one of its kind ahead of time. */
@@ -58,7 +75,7 @@ export class ConversationPool {
 
   /** Closes a conversation. One that was cut off takes the spare of its kind with it. */
   async dismiss(registry: AgentRegistry, open: OpenConversation, ending: Ending): Promise<void> {
-    const key = keyOf(open.adapter, open.options, open.scope.env);
+    const key = keyOf(this.#kindOf(open));
     const spare = ending === "keep" ? undefined : this.#sparesOf(registry).get(key);
     if (spare) this.#sparesOf(registry).delete(key);
     await Promise.all([open.close(ending), spare?.open.close("keep")]);
@@ -67,17 +84,22 @@ export class ConversationPool {
   async close(): Promise<void> {
     this.#wantsSpares = false;
     await Promise.all([...this.#all].map((open) => open.close("keep")));
+    await this.#toolServerStart?.then(
+      (server) => server.close(),
+      () => {},
+    );
   }
 
   #prepare(registry: AgentRegistry, like: OpenConversation): void {
-    const { adapter, options, scope } = like;
+    const kind = this.#kindOf(like);
+    const { adapter, options } = kind;
     const spares = this.#sparesOf(registry);
-    const key = keyOf(adapter, options, scope.env);
+    const key = keyOf(kind);
     if (!this.#wantsSpares || options.resume || !adapter.filesReadAtOpen || spares.has(key)) return;
     const files = filesOf(like);
     if (files === undefined) return;
 
-    const open = this.#start(registry, adapter, options, scope.env);
+    const open = this.#start(registry, kind);
     spares.set(key, { open, files });
     open.keepIdle(() => {
       spares.delete(key);
@@ -85,16 +107,27 @@ export class ConversationPool {
     });
   }
 
-  #start(
-    registry: AgentRegistry,
-    adapter: Adapter,
-    options: ConversationOptions,
-    env: Environment,
-  ): OpenConversation {
-    const open = new OpenConversation(adapter, options, registry.scope(adapter, env), this.#idle);
+  #start(registry: AgentRegistry, kind: ConversationKind): OpenConversation {
+    const { adapter, options, env, tools } = kind;
+    const line = tools && this.#toolServer?.connect(tools);
+    const whole = line
+      ? { ...options, mcpServers: [...options.mcpServers, line.mcpServer] }
+      : options;
+    const open = new OpenConversation(
+      adapter,
+      whole,
+      registry.scope(adapter, env),
+      this.#idle,
+      line,
+    );
+    this.#kinds.set(open, kind);
     this.#all.add(open);
     void open.closed.then(() => this.#all.delete(open));
     return open;
+  }
+
+  #kindOf(open: OpenConversation): ConversationKind {
+    return this.#kinds.get(open) as ConversationKind;
   }
 
   #sparesOf(registry: AgentRegistry): Map<string, Spare> {
@@ -104,8 +137,8 @@ export class ConversationPool {
   }
 }
 
-function keyOf(adapter: Adapter, options: ConversationOptions, env: Environment): string {
-  return JSON.stringify([adapter.id, options, env]);
+function keyOf({ adapter, options, env, tools }: ConversationKind): string {
+  return JSON.stringify([adapter.id, options, env, tools]);
 }
 
 /** The folder counts too, because agents show the model a listing of it. */

@@ -9,6 +9,7 @@ import { ConversationPool } from "./conversation-pool.ts";
 import { agentEnvironment } from "./environment.ts";
 import { OpenConversation } from "./open-conversation.ts";
 import { AgentRegistry } from "./registry.ts";
+import type { ToolDefinition } from "./tool-line.ts";
 
 /** One agent's connection back to the gateway. */
 export interface Delegation {
@@ -23,6 +24,9 @@ export interface Delegation {
 export interface ConversationOwner {
   readonly info: SessionInfo;
   readonly registry: AgentRegistry;
+  /** The variables and tools that its request gave. */
+  readonly env: Environment | undefined;
+  readonly toolDefinitions: readonly ToolDefinition[] | undefined;
   /** Whether its conversation may be resumed, so that the vendor has to record it. */
   readonly persists: boolean;
   /** Connects the agent to the gateway, where its caller offers that. */
@@ -158,7 +162,8 @@ export class SessionConversation {
     signal: AbortSignal,
     onOpening: OnOpening | undefined,
   ): Promise<CurrentConversation> {
-    const { info, registry } = this.#owner;
+    const { info, registry, toolDefinitions: tools } = this.#owner;
+    if (tools) await this.#pool.serveTools();
     const delegation = await this.#owner.delegation();
     try {
       signal.throwIfAborted();
@@ -171,9 +176,10 @@ export class SessionConversation {
       const setup = conversationOptions(registry, adapter, info, context);
       const env = {
         ...agentEnvironment(registry.scope(adapter), adapter, info),
+        ...this.#owner.env,
         ...delegation?.env,
       };
-      const open = this.#pool.open(registry, adapter, setup.options, env);
+      const open = this.#pool.open(registry, { adapter, options: setup.options, env, tools });
       void open.closed.then(() => delegation?.revoke());
 
       const current = { ...setup, open, delegationServer: delegation?.mcpServer.name };

@@ -1,6 +1,6 @@
 import type { AgentEvent } from "./agent-events.ts";
 import type { Failure } from "./failure.ts";
-import type { TurnInput } from "./input.ts";
+import type { Metadata, TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
 import type { Denial, PermissionRequest } from "./permissions.ts";
 import type { AttemptSummary, FileChange, RunResult } from "./result.ts";
@@ -84,6 +84,8 @@ export interface EventPlace {
   turnId?: string;
   /** The number of the attempt that it belongs to, from 1. */
   attempt?: number;
+  /** What its turn or session was given. */
+  metadata?: Metadata;
 }
 
 /** Anything that happens in a session. */

@@ -35,6 +35,9 @@ export type Effort = (typeof EFFORTS)[number];
 /** A JSON Schema document. */
 export type JsonSchema = Record<string, unknown>;
 
+/** A caller's own JSON, up to 4,096 characters. */
+export type Metadata = Record<string, unknown>;
+
 /** What an agent is kept from. */
 export interface Isolation {
   /** False leaves out the MCP servers of the config, and of the vendor's own. */

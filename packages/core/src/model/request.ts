@@ -1,33 +1,25 @@
 import type { AroundVerify } from "./command.ts";
 import type { ConversationRef } from "./conversation.ts";
-import type { Attachment, JsonSchema, SessionSettings, TurnInput } from "./input.ts";
+import type { Attachment, JsonSchema, Metadata, SessionSettings, TurnInput } from "./input.ts";
 import type { MessageBody } from "./message.ts";
 import type { PermissionHandler } from "./permissions.ts";
-
-/** The part of a [Standard Schema](https://standardschema.dev) that Stitchwork calls. */
-export interface StandardSchema<Data = unknown> {
-  readonly "~standard": {
-    readonly validate: (value: unknown) => Validation<Data> | Promise<Validation<Data>>;
-    readonly jsonSchema?: {
-      readonly input: (options: { readonly target: "draft-2020-12" }) => JsonSchema;
-    };
-  };
-}
-
-type Validation<Data> =
-  | { readonly value: Data; readonly issues?: undefined }
-  | {
-      readonly issues: readonly {
-        readonly message: string;
-        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[];
-      }[];
-    };
+import type { StandardSchema } from "./standard-schema.ts";
+import type { HostTools } from "./tools.ts";
 
 /** A Standard Schema that can give a JSON Schema, such as zod's, which types the answer; or a JSON Schema. */
 export type OutputSchema<Data = unknown> = StandardSchema<Data> | JsonSchema | boolean;
 
 /** How to set up a session. */
-export interface SessionOptions<Data = unknown> extends SessionSettings {
+export interface SessionOptions<
+  Data = unknown,
+  Inputs = Record<string, unknown>,
+> extends SessionSettings {
+  /** Functions in this process that the agent may call. An agent that cannot take them is not used. */
+  readonly tools?: HostTools<Inputs>;
+  /** More variables for the agent, its commands and `verify`. Undefined removes one. They are never stored. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Your own JSON, which comes back on every event and result. No agent sees it. */
+  readonly metadata?: Metadata;
   /** Every answer is validated against it, and comes back as `data`. */
   readonly schema?: OutputSchema<Data>;
   /** Answers what the mode does not approve, and the agent's questions. */
@@ -58,11 +50,13 @@ export interface TurnRequest extends Omit<TurnInput, "attachments"> {
 export interface SendRequest extends TurnRequest {
   /** Cancels the turn. */
   readonly signal?: AbortSignal;
+  /** Your own JSON, which comes back on the turn's events and result, on top of the session's. */
+  readonly metadata?: Metadata;
 }
 
 /** All that a run takes beside its task. */
-export interface RunOptions<Data = unknown>
-  extends Omit<SessionOptions<Data>, "mode">, Omit<SendRequest, "prompt"> {
+export interface RunOptions<Data = unknown, Inputs = Record<string, unknown>>
+  extends Omit<SessionOptions<Data, Inputs>, "mode">, Omit<SendRequest, "prompt" | "metadata"> {
   /** Follows up on an earlier conversation: its `sessionId`, or the start of that. */
   readonly resume?: string;
 }
@@ -83,7 +77,11 @@ export interface SkillTask {
 }
 
 /** A task for a session of one turn: a `prompt`, or a `skill` with its `input`. */
-export type RunRequest<Data = unknown> = RunOptions<Data> & (PromptTask | SkillTask);
+export type RunRequest<Data = unknown, Inputs = Record<string, unknown>> = RunOptions<
+  Data,
+  Inputs
+> &
+  (PromptTask | SkillTask);
 
 /** A run's request in which the task may be missing. */
 export type RunDraft = RunOptions & Partial<Record<"prompt" | "skill" | "input", string>>;

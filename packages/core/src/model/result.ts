@@ -1,4 +1,5 @@
 import type { Failure } from "./failure.ts";
+import type { Metadata } from "./input.ts";
 import type { Denial } from "./permissions.ts";
 import type { Billing } from "./quota.ts";
 
@@ -66,6 +67,8 @@ export interface ResultFacts {
   denied: Denial[];
   /** What was not as asked. */
   warnings: string[];
+  /** What the request was given. */
+  metadata?: Metadata;
 }
 
 /** The result of a turn that succeeded. */

@@ -1,5 +1,5 @@
 import type { Failure } from "./failure.ts";
-import type { JsonSchema, SessionSettings } from "./input.ts";
+import type { JsonSchema, Metadata, SessionSettings } from "./input.ts";
 import type { PermissionMode } from "./permissions.ts";
 
 /**
@@ -50,6 +50,11 @@ export interface SessionInfo {
   ceiling: PermissionMode;
   /** The JSON Schema of its answers. */
   schema?: JsonSchema;
+  /** The names of its `tools`. */
+  toolNames?: string[];
+  /** The names in its `env`. */
+  envNames?: string[];
+  metadata?: Metadata;
   /** The agent that holds the conversation, and the vendor's id for it. */
   conversation?: { agent: string; id?: string; resumable: boolean };
   /** Every conversation that a vendor has recorded for it. */
@@ -84,6 +89,8 @@ export interface TurnInfo {
   queuePosition: number;
   /** The oldest request that it waits on. */
   pendingPermissionId?: string;
+  /** Its own, on top of its session's. */
+  metadata?: Metadata;
   failure?: Failure;
   createdAt: number;
   startedAt?: number;

@@ -60,6 +60,15 @@ export class AttemptPermissions {
     }
   }
 
+  /** For one of the caller's own tools, which only a rule or its own wish holds back. */
+  async forHostTool(action: ToolAction, needsApproval: boolean): Promise<PermissionAnswer> {
+    const judge = await (this.#judge ??= this.#open());
+    const judgement = await judge.under("approve-all").judge(action, {});
+    const own = { verdict: "escalate", cause: "the tool's needsApproval" } as const;
+    const asks = needsApproval && judgement.verdict === "approve";
+    return this.#broker.decide({ ...judgement, ...(asks && own) }, this.#asker);
+  }
+
   /** Whether and how the session's `verify` command runs. The user's own needs no approval. */
   async forCheck(command: string): Promise<PermissionAnswer> {
     const { session } = this.#asker;

@@ -26,8 +26,9 @@ import { readConversation } from "./conversations.ts";
 import { endedConversation, followUpOptions, takenOver } from "./follow-up.ts";
 import type { LiveSession, SessionHooks } from "./live-session.ts";
 import type { LiveTurn } from "./live-turn.ts";
+import { environmentFrom, toolboxFrom } from "./request-extras.ts";
 import type { SessionSeed } from "./tree.ts";
-import { turnInputFrom } from "./turn-input.ts";
+import { metadataFrom, turnInputFrom } from "./turn-input.ts";
 
 /** What a request may carry beside a session's settings and a turn's input. */
 export const extrasSchema = z.object({
@@ -190,9 +191,11 @@ export function cancelOnAbort(turn: LiveTurn | undefined, signal: AbortSignal | 
 
 async function planSession(
   context: CallContext,
-  { schema, onPermission, aroundVerify, history: given, from, ...asked }: SessionOptions,
+  options: SessionOptions,
   isRun: boolean,
 ): Promise<SessionPlan> {
+  const { schema, onPermission, aroundVerify, history: given, from, ...rest } = options;
+  const { tools: givenTools, env: givenEnv, metadata, ...asked } = rest;
   const { caller, self } = context;
   if (from && given) throw new StitchworkError("INVALID_ARGUMENT", "Give either from or history.");
   const settled = caller.settle(parseInput(sessionSettingsSchema, asked), self?.info);
@@ -205,6 +208,8 @@ async function planSession(
     );
   }
   const compiled = schema === undefined ? undefined : await compileSchema(schema);
+  const env = environmentFrom(context, givenEnv, settled.settings);
+  const tools = await toolboxFrom(context, givenTools, settled.settings);
   const messages = from ? await readConversation(context, from, settled.settings.cwd) : given;
   const history =
     messages && parseInput(z.object({ history: historySchema }), { history: messages }).history;
@@ -215,14 +220,24 @@ async function planSession(
     schemaCheck: compiled?.check,
     onPermission,
     aroundVerify,
+    ...(tools && { tools, toolNames: [...tools.keys()] }),
+    ...(env && { env, envNames: Object.keys(env) }),
+    ...(metadata !== undefined && { metadata: metadataFrom(metadata) }),
     history: history as MessageBody[] | undefined,
   };
 }
 
 function addSession({ tree, caller, self }: CallContext, plan: SessionPlan): LiveSession {
-  const { schemaCheck, onPermission, aroundVerify, history: _history, ended, ...seed } = plan;
+  const { schemaCheck, onPermission, aroundVerify, tools, env, ...rest } = plan;
+  const { history: _history, ended, ...seed } = rest;
   if (self?.isEnding) throw sessionGone(self.id);
-  return tree.add(seed, caller, self, { schemaCheck, onPermission, aroundVerify }, ended);
+  return tree.add(
+    seed,
+    caller,
+    self,
+    { schemaCheck, onPermission, aroundVerify, tools, env },
+    ended,
+  );
 }
 
 async function startAgent({ registry, info, conversation }: LiveSession): Promise<void> {
@@ -234,7 +249,7 @@ async function startAgent({ registry, info, conversation }: LiveSession): Promis
     if (!registry.isInstalled(adapter)) {
       throw unavailable(`it is not installed. ${adapter.help?.install ?? "Install it first."}`);
     }
-    const restriction = unmetRestriction(adapter, info);
+    const restriction = unmetRestriction(registry, adapter, info);
     if (restriction) throw unavailable(`${restriction}.`);
 
     const opening = conversation.open(adapter, givenUp.signal);

@@ -33,7 +33,9 @@ export interface Sessions {
    * await session.send("Review src/").result;
    * const fork = await gateway.sessions.create({ history: session.transcript() });
    */
-  create<Data = unknown>(options?: SessionOptions<Data>): Promise<Session<Data>>;
+  create<Data = unknown, Inputs = Record<string, unknown>>(
+    options?: SessionOptions<Data, Inputs>,
+  ): Promise<Session<Data>>;
   get(id: string): Session;
   /** Oldest first, without the runs that have no idempotency key. With `destroyed: false` it leaves those out, and a long history costs nothing. */
   list(options?: { readonly destroyed?: boolean }): SessionInfo[];

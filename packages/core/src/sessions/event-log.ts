@@ -1,5 +1,6 @@
 import { EventEmitter } from "eventemitter3";
 
+import { messageOf } from "../base/errors.ts";
 import type { Journal, JournalChange } from "../journal/journal.ts";
 
 /** Past this, a timer fires at once. */
@@ -17,6 +18,18 @@ interface PollOptions {
   readonly signal?: AbortSignal;
   /** For what another process writes unannounced: it is looked at from time to time, after this call. */
   readonly recheck?: () => void;
+}
+
+/** Calls a listener, whose fault must not end a turn that is being paid for. */
+export function tell(topic: string, listener: () => unknown): void {
+  const warn = (error: unknown): void =>
+    process.emitWarning(`A listener for "${topic}" threw: ${messageOf(error)}`);
+  try {
+    const returned = listener();
+    if (returned instanceof Promise) returned.catch(warn);
+  } catch (error) {
+    warn(error);
+  }
 }
 
 /** The way of every change: into the journal, and then to the listeners, in order. */

@@ -13,7 +13,7 @@ import type { Session, Turn } from "./api.ts";
 import { CallContext, sessionGone } from "./call-context.ts";
 import type { LiveSession } from "./live-session.ts";
 import { sessionBusy } from "./tree.ts";
-import { turnInputFrom } from "./turn-input.ts";
+import { metadataFrom, turnInputFrom } from "./turn-input.ts";
 
 const turnsQuerySchema = z.object({ limit: z.int().min(0) });
 
@@ -45,7 +45,7 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
     },
 
     send(request) {
-      const { signal, ...fields } = asRequest(request);
+      const { signal, metadata, ...fields } = asRequest(request);
       const input = turnInputFrom(from, fields, handle.info.settings.cwd);
       parseInput(extrasSchema, { signal });
       tree.requireOpen();
@@ -58,7 +58,7 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
 
       const session = requireLive();
       session.resumeQueue(caller);
-      const turn = session.accept(input, self, key);
+      const turn = session.accept(input, self, key, metadataFrom(metadata));
       cancelOnAbort(turn, signal);
       return turnHandle(from, turn.id, turn);
     },

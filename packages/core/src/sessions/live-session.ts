@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -13,13 +14,16 @@ import {
   type Delegation,
   SessionConversation,
 } from "../agents/session-conversation.ts";
+import type { ToolDefinition } from "../agents/tool-line.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
+import type { Environment } from "../base/home.ts";
 import { unlessAborted } from "../base/time.ts";
 import type { JournalChange, TurnKey } from "../journal/journal.ts";
 import type { EventOf } from "../model/agent-events.ts";
 import type { AroundVerify } from "../model/command.ts";
 import type { EventBody, EventPlace, GatewayEvent } from "../model/events.ts";
-import type { TurnInput } from "../model/input.ts";
+import type { Failure } from "../model/failure.ts";
+import type { Metadata, TurnInput } from "../model/input.ts";
 import type { MessageBody } from "../model/message.ts";
 import type { PermissionHandler } from "../model/permissions.ts";
 import type { RunResult } from "../model/result.ts";
@@ -32,12 +36,21 @@ import { TempFolder } from "../process/temp-folder.ts";
 import type { Check } from "../turn/checks.ts";
 import { Dispatch } from "../turn/dispatch.ts";
 import { compileSchema } from "../turn/structured-output.ts";
+import type { Toolbox } from "../turn/toolbox.ts";
 import type { TurnHost } from "../turn/turn-host.ts";
 import { Caller } from "./caller.ts";
 import { EventLog } from "./event-log.ts";
 import { LiveTurn, type TurnOwner } from "./live-turn.ts";
+import { pluginsOf } from "./plugin-turn.ts";
 import { pastOf } from "./session-past.ts";
 import { Slots } from "./slots.ts";
+
+/** To go on without them could send a command to the wrong database. */
+const LOST_AT_RESTART: Failure = {
+  kind: "conversation_lost",
+  message:
+    "This session's tools and env ended with the program that gave them. Create a session with them, and with this one's transcript as its history.",
+};
 
 /** What the sessions of one gateway share. */
 export interface SessionServices {
@@ -57,6 +70,8 @@ export interface SessionHooks {
   readonly aroundVerify?: AroundVerify;
   /** After a restart the caller's own schema is gone, and its JSON Schema stands in. */
   readonly schemaCheck?: Check;
+  readonly tools?: Toolbox;
+  readonly env?: Environment;
 }
 
 /** A session that has not been destroyed: its state, its queue of turns and its conversation. */
@@ -65,6 +80,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   /** Itself, its parent, and so on up. */
   readonly lineOfAncestors: readonly LiveSession[];
   readonly onPermission: PermissionHandler | undefined;
+  readonly env: Environment | undefined;
   readonly sharedFiles = new Set<string>();
   readonly conversation: SessionConversation;
 
@@ -74,6 +90,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   readonly #turns = new Set<LiveTurn>();
   readonly #queue = new PQueue({ concurrency: 1, autoStart: false });
   readonly #aroundVerify: AroundVerify;
+  readonly #tools: Toolbox | undefined;
   #info: SessionInfo;
   #caller: Caller;
   #schemaCheck: Check | undefined;
@@ -92,6 +109,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     this.#info = info;
     this.#caller = caller;
     this.#schemaCheck = hooks.schemaCheck;
+    this.#tools = hooks.tools;
+    this.env = hooks.env;
     this.onPermission = hooks.onPermission;
     this.#aroundVerify = hooks.aroundVerify ?? ((run) => run());
     this.parent = services.sessions.get(info.parentId ?? "");
@@ -134,6 +153,10 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     return this.#caller.registry;
   }
 
+  get toolDefinitions(): ToolDefinition[] | undefined {
+    return this.#tools && Array.from(this.#tools.values(), ({ definition }) => definition);
+  }
+
   get activeTurn(): LiveTurn | undefined {
     return this.#turns.values().find(({ info }) => info.state !== "queued");
   }
@@ -172,7 +195,12 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   }
 
   /** Takes a new turn. It throws if the queue is full, or the journal cannot take it. */
-  accept(input: TurnInput, sender: LiveSession | undefined, key: TurnKey | undefined): LiveTurn {
+  accept(
+    input: TurnInput,
+    sender: LiveSession | undefined,
+    key: TurnKey | undefined,
+    own?: Metadata,
+  ): LiveTurn {
     const { maxQueuedTurns } = this.#caller.settings.limits;
     const queuePosition = this.#countQueued() + 1;
     if (queuePosition > maxQueuedTurns) {
@@ -180,6 +208,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       throw new StitchworkError("TURN_QUEUE_FULL", message, { retryable: true });
     }
 
+    const metadata = own ? { ...this.#info.metadata, ...own } : this.#info.metadata;
     const info: TurnInfo = {
       id: randomUUID(),
       sessionId: this.id,
@@ -188,13 +217,14 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       state: "queued",
       revision: 1,
       queuePosition,
+      ...(metadata && { metadata }),
       createdAt: Date.now(),
     };
     const session = { ...this.#info, queueDepth: queuePosition, updatedAt: info.createdAt };
     const { prompt, attachments } = input;
     const event = this.#eventOf(
       { type: "queued", queuePosition, prompt, attachments },
-      { turnId: info.id },
+      { turnId: info.id, ...(metadata && { metadata }) },
     );
     let turn: LiveTurn | undefined;
     // Queued before a listener can send another.
@@ -211,7 +241,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     const turn = new LiveTurn(this, info, input, turns.get(info.parentTurnId ?? ""));
     this.#turns.add(turn);
     turns.set(turn.id, turn);
-    void this.#queue.add(() => this.#run(turn));
+    // Bound, or a turn that has to wait would run in the async context of the one before it.
+    void this.#queue.add(AsyncResource.bind(() => this.#run(turn)));
     return turn;
   }
 
@@ -256,7 +287,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     this.#record({ session }, event, { turnId: this.activeTurn?.id });
   }
 
-  publish(event: EventBody, place: Pick<EventPlace, "turnId" | "attempt">, turn?: TurnInfo): void {
+  publish(event: EventBody, place: Partial<EventPlace>, turn?: TurnInfo): void {
     if (!turn) return this.#record({}, event, place);
     const before = this.#info.state;
     this.#record({ session: this.#followTurn(turn), turn }, event, place);
@@ -285,7 +316,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
         ...(wasHeard && { heardAt: startedAt }),
       });
     }
-    this.publish(event, { turnId: turn.id }, turn.info);
+    const { metadata } = turn.info;
+    this.publish(event, { turnId: turn.id, ...(metadata && { metadata }) }, turn.info);
     if (startedAt !== undefined) this.conversation.idle();
     if (this.#info.isRun) void this.destroy();
   }
@@ -314,6 +346,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
 
   async #run(turn: LiveTurn): Promise<void> {
     const { slots } = this.#services;
+    const { toolNames, envNames } = this.#info;
+    if ((toolNames && !this.#tools) || (envNames && !this.env)) turn.fail(LOST_AT_RESTART);
     if (turn.hasEnded) return;
     await slots.acquire(this, turn.signal);
     try {
@@ -322,7 +356,12 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       if (result) turn.end(result);
     } catch (error) {
       slots.release(this);
-      turn.fail({ kind: "unavailable", message: messageOf(error) });
+      turn.fail(
+        (turn.signal.reason as Failure | undefined) ?? {
+          kind: "unavailable",
+          message: messageOf(error),
+        },
+      );
     }
   }
 
@@ -335,11 +374,13 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     if (this.#info.state !== state) this.#announceState();
 
     if (schema) this.#schemaCheck ??= (await compileSchema(schema)).check;
-    return new Dispatch(
+    const host = this.#hostOf(turn);
+    const dispatch = new Dispatch(
       this.registry,
-      this.#hostOf(turn),
+      host,
       this.#schemaCheck ? [this.#schemaCheck] : [],
-    ).run();
+    );
+    return host.plugins.aroundTurn(async () => turn.completed(await dispatch.run()));
   }
 
   #hostOf(turn: LiveTurn): TurnHost {
@@ -358,6 +399,9 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       permissionsFor: (agent, ownFolders, until) =>
         new AttemptPermissions(broker, { session: this, turn, agent, signal: until }, ownFolders),
       aroundVerify: this.#aroundVerify,
+      plugins: pluginsOf(this.#caller.options.plugins ?? [], turn, this, log),
+      tools: this.#tools,
+      env: this.env,
       budget: {
         spend: (tokens) => {
           for (const each of this.lineOfAncestors) {
@@ -437,6 +481,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   }
 
   #eventOf(body: EventBody, place?: Partial<EventPlace>): GatewayEvent {
-    return { cursor: 0, at: Date.now(), sessionId: this.id, ...place, ...body };
+    const { metadata } = this.#services.turns.get(place?.turnId ?? "")?.info ?? this.#info;
+    const at = Date.now();
+    return { cursor: 0, at, sessionId: this.id, ...(metadata && { metadata }), ...place, ...body };
   }
 }

@@ -109,11 +109,17 @@ export class LiveTurn implements AskingTurn {
     });
   }
 
+  /** A result with what only the turn knows. */
+  completed(ending: RunResult): RunResult {
+    const { metadata } = this.#info;
+    const warnings = [...new Set([...this.#warnings, ...ending.warnings])];
+    return { ...ending, denied: this.#denied, warnings, ...(metadata && { metadata }) };
+  }
+
   end(ending: RunResult): void {
     if (this.hasEnded) return;
     for (const cause of this.#causes) cause.#effects.delete(this);
-    const warnings = [...new Set([...this.#warnings, ...ending.warnings])];
-    const result = { ...ending, denied: this.#denied, warnings };
+    const result = this.completed(ending);
     const { failure } = result;
     const failed = failure?.kind === "cancelled" ? "cancelled" : "failed";
     this.#change({

@@ -11,6 +11,7 @@ import type { SessionInfo } from "../model/session.ts";
 import type { GatewaySettings, GatewaySettingsInput } from "../model/settings.ts";
 import type { Sandbox } from "../permissions/sandbox.ts";
 import type { WarmOptions } from "../process/idle-cache.ts";
+import type { Plugin } from "../turn/plugin.ts";
 
 /** What differs between the callers that share one tree of sessions. */
 export interface CallerOptions extends AgentOptions, GatewaySettingsInput {
@@ -30,6 +31,8 @@ export interface CallerOptions extends AgentOptions, GatewaySettingsInput {
   readonly sandboxProvider?: Sandbox;
   /** Answers what a session's own `onPermission` does not. */
   readonly onPermission?: PermissionHandler;
+  /** Code round every turn and attempt. The first is the outermost. */
+  readonly plugins?: readonly Plugin[];
   /** A lasting name. After a restart, queued turns run when a caller of their name is back. */
   readonly caller?: string;
   /** True when the caller is an agent: `maxPermissions` and `maxSubagents` then bind it. */
@@ -59,6 +62,7 @@ const WIRING_OPTIONS: readonly string[] = [
   "protectedPaths",
   "sandboxProvider",
   "onPermission",
+  "plugins",
   "caller",
   "callerIsAgent",
   "delegation",
@@ -71,6 +75,15 @@ export function settingsFrom(options: CallerOptions): GatewaySettings {
       'Give createGateway its adapters, or import it from "stitchwork" for the usual ones.';
     throw new StitchworkError("INVALID_ARGUMENT", message);
   }
+  const { plugins = [] } = options;
+  if (!Array.isArray(plugins) || !plugins.every(isPlugin)) {
+    const message = "plugins must be a list of objects with a name. If one is a factory, call it.";
+    throw new StitchworkError("INVALID_ARGUMENT", message);
+  }
   const settings = Object.entries(options).filter(([key]) => !WIRING_OPTIONS.includes(key));
   return parseInput(gatewaySettingsSchema, Object.fromEntries(settings));
+}
+
+function isPlugin(given: Partial<Plugin> | undefined): boolean {
+  return typeof given === "object" && typeof given?.name === "string";
 }

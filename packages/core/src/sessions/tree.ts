@@ -19,7 +19,7 @@ const INTERRUPTED = "The gateway stopped during this turn. Check what was done, 
 /** What is decided about a session before it exists. */
 export type SessionSeed = Pick<
   SessionInfo,
-  "settings" | "ceiling" | "schema" | "isRun" | "isUnlisted"
+  "settings" | "ceiling" | "schema" | "toolNames" | "envNames" | "metadata" | "isRun" | "isUnlisted"
 >;
 
 /** Every live session and turn of one gateway, whoever their callers are. */

@@ -2,11 +2,25 @@ import { resolve } from "node:path";
 
 import { StitchworkError } from "../base/errors.ts";
 import { imageFrom, readImage } from "../base/images.ts";
-import { MAX_ATTACHMENTS, type TurnInput } from "../model/input.ts";
+import { hasJsonForm } from "../base/lines.ts";
+import { MAX_ATTACHMENTS, type Metadata, type TurnInput } from "../model/input.ts";
 import type { ImageSource, TurnRequest } from "../model/request.ts";
 import { parseInput } from "../model/schemas/parse.ts";
 import { turnInputSchema } from "../model/schemas/request.ts";
 import { CallContext } from "./call-context.ts";
+
+/** Every event carries it. */
+const MAX_METADATA_LENGTH = 4096;
+
+/** A copy as JSON has it, so that every journal gives back the same. */
+export function metadataFrom(given: Metadata | undefined): Metadata | undefined {
+  if (given === undefined) return undefined;
+  const json = hasJsonForm(given) ? JSON.stringify(given) : undefined;
+  if (json?.startsWith("{") && json.length <= MAX_METADATA_LENGTH)
+    return JSON.parse(json) as Metadata;
+  const message = `metadata: give an object of up to ${MAX_METADATA_LENGTH} characters as JSON.`;
+  throw new StitchworkError("INVALID_ARGUMENT", message);
+}
 
 /** Checks what a caller says, and reads its images. */
 export function turnInputFrom(

@@ -115,7 +115,8 @@ export class AgentSearch {
       tried,
       only: isOutOfFallbacks ? [...this.#attempted] : undefined,
     };
-    return unlessAborted(this.#host.signal, chooseAgent(this.#registry, session, history));
+    const needs = { ...session, env: this.#host.env };
+    return unlessAborted(this.#host.signal, chooseAgent(this.#registry, needs, history));
   }
 
   /** After an attempt, the agent's own failure says more than the router's refusal alone. */

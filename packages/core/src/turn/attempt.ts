@@ -24,6 +24,7 @@ import { Deadlines } from "./deadlines.ts";
 import { budgetFailure, failureFromMessage, withNetworkKind } from "./failure-rules.ts";
 import type { ComposedPrompt } from "./prompts.ts";
 import { RetryWatch } from "./retry-watch.ts";
+import type { ToolCalls } from "./tool-calls.ts";
 import type { TurnHost } from "./turn-host.ts";
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -72,6 +73,7 @@ export class Attempt {
   readonly #tokens = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
   #open: OpenConversation | undefined;
   #permissions: AttemptPermissions | undefined;
+  #toolCalls: ToolCalls | undefined;
   #model: string | undefined;
   /** Undefined until the agent has the prompt. */
   #promptLength: number | undefined;
@@ -126,6 +128,7 @@ export class Attempt {
     const deaf = stopped && canStop && !(await settlesWithin(working, GRACE_MS));
 
     this.#permissions?.close();
+    this.#closeTools();
     this.#over = true;
     this.#asking.abort();
     signal.removeEventListener("abort", cancel);
@@ -160,6 +163,7 @@ export class Attempt {
     if (adapter.readUsage && conversation.id) await reservation.bind(conversation.id);
     // It costs a write, so it is done only where a limit must stay exact.
     if (agent.ledgerAgent.limits?.requests !== undefined) await reservation.markSent();
+    await this.#serveTools(current.open);
     signal.throwIfAborted();
 
     for (const message of [...current.warnings, ...(conversation.warnings ?? []), ...warnings]) {
@@ -183,6 +187,31 @@ export class Attempt {
     return conversation.prompt(prompt, vettedContext(agent.id, context));
   }
 
+  async #serveTools({ toolLine }: OpenConversation): Promise<void> {
+    const { tools } = this.#host;
+    if (!tools || !toolLine) return;
+    const { ToolCalls } = await import("./tool-calls.ts");
+    const { signal } = this.#asking;
+    // By now the line may be serving the session's next turn.
+    signal.throwIfAborted();
+    this.#toolCalls = new ToolCalls(tools, toolLine, {
+      signal,
+      decide: async (action, needsApproval) => {
+        const asking = this.#permissions?.forHostTool(action, needsApproval);
+        const answer = asking ? await this.#offTheClock(asking) : STOPPED;
+        if (answer.allowed) await this.#plan.tracker.beforeChange(action);
+        return answer;
+      },
+    });
+  }
+
+  #closeTools(): void {
+    this.#toolCalls?.close();
+    if (!this.#work.begun || this.#open?.toolLine?.wasListed !== false) return;
+    const message = `${this.#plan.agent.id} did not connect to the request's tools, so it ran without them. Check that its settings allow MCP servers, and that NO_PROXY has 127.0.0.1.`;
+    this.#host.emit({ type: "warning", message });
+  }
+
   async #decide(
     action: ToolAction,
     { options, delegationServer }: CurrentConversation,
@@ -192,6 +221,8 @@ export class Attempt {
     const { signal } = this.#asking;
     this.#guardSteps();
     if (signal.aborted) return STOPPED;
+    // It is judged when the call itself arrives.
+    if (this.#toolCalls?.nameOf(action) !== undefined) return { allowed: true };
     if (agent.adapter.capabilities.allowedTools === "by-name" && !isAllowedTool(action, options)) {
       return {
         allowed: false,
@@ -211,7 +242,8 @@ export class Attempt {
 
   /** A command that only reads is a `read`, whatever the agent calls it. */
   #relabelled(event: AgentEvent): AgentEvent {
-    if (event.type !== "tool" || event.kind !== "execute") return event;
+    if (event.type !== "tool") return event;
+    if (event.kind !== "execute") return this.#toolCalls?.relabelled(event) ?? event;
     return this.#reads.get(event.title) ? { ...event, kind: "read" } : event;
   }
 

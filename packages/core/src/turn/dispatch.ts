@@ -1,8 +1,10 @@
+import { vendorOf } from "../agents/accounts.ts";
 import { describeLoss } from "../agents/project-loss.ts";
 import { Readings } from "../agents/readings.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import { messageOf } from "../base/errors.ts";
 import { type Failure, traitsOf } from "../model/failure.ts";
+import type { QuotaSnapshot } from "../model/quota.ts";
 import {
   type AttemptSummary,
   emptyFacts,
@@ -99,7 +101,7 @@ export class Dispatch {
       if ("kind" in choice) return choice;
 
       // Only a reservation's first ending counts, and one with none would renew itself for ever.
-      const { agent, failure } = await this.#attempt(choice).finally(() =>
+      const { agent, failure } = await this.#attemptWithPlugins(choice).finally(() =>
         choice.reservation.release(),
       );
       this.#setback = failure;
@@ -119,6 +121,18 @@ export class Dispatch {
       this.#setback = verdict.failure;
       this.#followUp = { request: verdict.request, conversation: this.#host.conversation.current };
     }
+  }
+
+  #attemptWithPlugins(choice: Choice): Promise<AttemptSummary> {
+    const { id, adapter, ledgerAgent } = choice.agent;
+    const attempt = {
+      number: this.#facts.attempts.length + 1,
+      agent: id,
+      vendor: vendorOf(adapter),
+      model: ledgerAgent.model,
+      quota: async () => (await this.#registry.ledger.snapshots([ledgerAgent]))[0] as QuotaSnapshot,
+    };
+    return this.#host.plugins.aroundAttempt(attempt, () => this.#attempt(choice));
   }
 
   async #attempt(choice: Choice): Promise<AttemptSummary> {

@@ -1,4 +1,5 @@
 import { SessionConversation } from "../agents/session-conversation.ts";
+import type { Environment } from "../base/home.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { AroundVerify } from "../model/command.ts";
 import type { EventBody } from "../model/events.ts";
@@ -6,6 +7,8 @@ import type { TurnInput } from "../model/input.ts";
 import type { Message, UserMessage } from "../model/message.ts";
 import type { SessionInfo } from "../model/session.ts";
 import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
+import type { TurnPlugins } from "./plugin.ts";
+import type { Toolbox } from "./toolbox.ts";
 
 /** What a turn needs from its session. Dispatch and its attempts see no more of it than this. */
 export interface TurnHost {
@@ -21,6 +24,10 @@ export interface TurnHost {
     signal: AbortSignal,
   ): AttemptPermissions;
   readonly aroundVerify: AroundVerify;
+  readonly plugins: TurnPlugins;
+  readonly tools: Toolbox | undefined;
+  /** The variables that the request gave. */
+  readonly env: Environment | undefined;
   readonly budget: {
     spend(tokens: number): void;
     /** The budget, of this session or one above it, that has been used up. */

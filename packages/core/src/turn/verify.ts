@@ -77,10 +77,10 @@ export class VerifyCheck implements Check {
     const registry = this.#registry;
     const session = this.#host.session();
     const adapter = registry.adapter(agent);
-    const scope = registry.scope(
-      adapter,
-      agentEnvironment(registry.scope(adapter), adapter, session),
-    );
+    const scope = registry.scope(adapter, {
+      ...agentEnvironment(registry.scope(adapter), adapter, session),
+      ...this.#host.env,
+    });
     const permissions = this.#host.permissionsFor(agent, [], signal);
     try {
       // The files that it names may have become others since the turn began.

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { questionSchema, toolActionSchema } from "./agent-events.ts";
 import { failureSchema } from "./failure.ts";
 import { sessionSettingsSchema } from "./request.ts";
-import { permissionModeSchema } from "./settings.ts";
+import { metadataSchema, permissionModeSchema } from "./settings.ts";
 
 export const sessionStateSchema = z.enum([
   "idle",
@@ -38,6 +38,9 @@ export const sessionInfoSchema = z.object({
     }),
   ceiling: permissionModeSchema,
   schema: z.record(z.string(), z.unknown()).optional(),
+  toolNames: z.array(z.string()).optional(),
+  envNames: z.array(z.string()).optional(),
+  metadata: metadataSchema.optional(),
   conversation: z
     .object({ agent: z.string(), id: z.string().optional(), resumable: z.boolean() })
     .optional(),
@@ -62,6 +65,7 @@ export const turnInfoSchema = z.object({
   revision: z.number(),
   queuePosition: z.number(),
   pendingPermissionId: z.string().optional(),
+  metadata: metadataSchema.optional(),
   failure: failureSchema.optional(),
   createdAt: z.number(),
   startedAt: z.number().optional(),

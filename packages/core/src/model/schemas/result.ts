@@ -2,6 +2,7 @@ import * as z from "zod";
 
 import { billingSchema, toolActionSchema } from "./agent-events.ts";
 import { failureSchema } from "./failure.ts";
+import { metadataSchema } from "./settings.ts";
 
 export const usageSchema = z.object({
   inputTokens: z.number(),
@@ -52,6 +53,7 @@ export const runResultSchema = z.object({
   verified: z.boolean().optional(),
   denied: z.array(denialSchema),
   warnings: z.array(z.string()),
+  metadata: metadataSchema.optional(),
   failure: failureSchema.optional(),
   refused: z.boolean().optional(),
 });

@@ -23,6 +23,8 @@ export const mcpServerSchema = z.union([
   }),
 ]);
 
+export const metadataSchema = z.record(z.string(), z.unknown());
+
 const systemText = z.string().max(100_000);
 
 export const systemPromptSchema = z.union([systemText, z.strictObject({ append: systemText })]);

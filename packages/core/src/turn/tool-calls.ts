@@ -1,0 +1,92 @@
+import { AsyncResource } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
+
+import type { PermissionAnswer } from "../adapter/adapter.ts";
+import { TOOL_SERVER, type ToolLine, type ToolReply } from "../agents/tool-line.ts";
+import { messageOf } from "../base/errors.ts";
+import { unlessAborted } from "../base/time.ts";
+import type { ToolAction } from "../model/action.ts";
+import type { ToolEvent } from "../model/agent-events.ts";
+import type { ToolCallOptions } from "../model/tools.ts";
+import { errorReply, runTool } from "./tool-reply.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+const TITLE_LENGTH = 200;
+/** Each vendor joins the server's name to a tool's in its own way. */
+const PREFIX = new RegExp(`^(mcp_+)?${TOOL_SERVER}_+`);
+
+/** The attempt that the calls belong to. */
+interface CallingAttempt {
+  /** Aborts when the attempt is stopped or over. */
+  readonly signal: AbortSignal;
+  decide(action: ToolAction, needsApproval: boolean): Promise<PermissionAnswer>;
+}
+
+/**
+ * Carries out one attempt's calls of the caller's tools. They are judged here, on the arguments that
+ * `execute` will get, because not every agent asks first or says what it is asking for.
+ */
+export class ToolCalls {
+  readonly #tools: Toolbox;
+  readonly #line: ToolLine;
+  readonly #attempt: CallingAttempt;
+
+  constructor(tools: Toolbox, line: ToolLine, attempt: CallingAttempt) {
+    this.#tools = tools;
+    this.#line = line;
+    this.#attempt = attempt;
+    // Bound, so that a tool sees its own caller's async context, and not that of the server's first user.
+    line.onCall = AsyncResource.bind((name, input, givenUp) => {
+      const signal = AbortSignal.any([attempt.signal, givenUp]);
+      return unlessAborted(signal, this.#call(name, input, signal)).catch((error: unknown) =>
+        errorReply(signal.aborted ? "The call was stopped." : messageOf(error)),
+      );
+    });
+  }
+
+  /** The caller's name for the tool, if the action is a call of one of these. */
+  nameOf({ name, mcpServer }: ToolAction): string | undefined {
+    if (mcpServer !== TOOL_SERVER) return undefined;
+    return [name, name.replace(PREFIX, "")].find((each) => this.#tools.has(each));
+  }
+
+  /** A call reads the same on every agent. */
+  relabelled(event: ToolEvent): ToolEvent {
+    const name = this.nameOf(event);
+    return name === undefined ? event : { ...event, ...actionOf(name, event.input) };
+  }
+
+  close(): void {
+    this.#line.onCall = undefined;
+  }
+
+  async #call(name: string, given: unknown, signal: AbortSignal): Promise<ToolReply> {
+    const tool = this.#tools.get(name);
+    if (!tool) return errorReply(`There is no tool ${name}.`);
+    const checked = await tool.validate(given);
+    if ("problem" in checked) {
+      return errorReply(`The arguments do not match the schema: ${checked.problem}`);
+    }
+
+    const options: ToolCallOptions = {
+      toolCallId: randomUUID(),
+      signal,
+      abortSignal: signal,
+      messages: [],
+      context: {},
+    };
+    const { needsApproval: rule } = tool.given;
+    const needsApproval = typeof rule === "function" ? await rule(checked.data, options) : rule;
+    const answer = await this.#attempt.decide(actionOf(name, given), Boolean(needsApproval));
+    if (!answer.allowed) return errorReply(answer.message);
+    signal.throwIfAborted();
+    return runTool(tool.given, checked.data, options);
+  }
+}
+
+function actionOf(name: string, input: unknown): ToolAction {
+  const call = `${name} ${JSON.stringify(input) ?? ""}`.trim();
+  const title =
+    call.length > TITLE_LENGTH ? `${call.slice(0, TITLE_LENGTH).toWellFormed()}…` : call;
+  return { kind: "other", name, title, mcpServer: TOOL_SERVER, input };
+}
