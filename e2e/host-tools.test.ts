@@ -1,5 +1,6 @@
 // The caller's own tools and variables, on the four real CLIs.
 import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { createGateway, sqliteJournal, sqliteStore } from "@stitchwork/core";
@@ -8,7 +9,7 @@ import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import * as z from "zod";
 
 import { AGENTS, DIALECTS, optionsFor } from "./support/fleet.ts";
-import { eventually } from "./support/program.ts";
+import { eventually, startProgram } from "./support/program.ts";
 import { createSandbox } from "./support/sandbox.ts";
 import { PIXEL, shell } from "./support/steps.ts";
 
@@ -137,14 +138,15 @@ describe.each(AGENTS)("%s", (agent) => {
   });
 
   test("takes the next run on a process that is already there, with that run's functions", async () => {
-    const isAgent = (line) => line.includes(agent);
-    // The spare opens in a moment of quiet.
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    await eventually(() => sandbox.pids(isAgent).length > 0);
-    const before = sandbox.pids(isAgent);
+    const agents = () => sandbox.pids((line) => line.includes(agent));
+    await run({ tools: toolsFor("Ada") });
+    // A shared process stays. One that serves a single conversation gives way to a spare.
+    const used = agents();
+    await eventually(() => agents().some((pid) => agent !== "claude" || !used.includes(pid)));
+    const before = agents();
     let during;
     model.script(({ toolResults: [found] }) => {
-      during ??= sandbox.pids(isAgent);
+      during ??= agents();
       return found ? { type: "text", text: found } : call("lookup", { id: "a1" });
     });
     const { output } = await run({ tools: toolsFor("Grace") });
@@ -190,7 +192,7 @@ describe.each(AGENTS)("%s", (agent) => {
 
   test("sees a tool's image, and a cancel reaches a running tool", async () => {
     const log = [];
-    model.script([call("take_photo"), call("wait")]);
+    model.script(() => call(model.requests.length === 1 ? "take_photo" : "wait"));
     const turn = await gateway.start({ agent, prompt: "Go", tools: toolsFor("Ada", log) });
     await eventually(() => model.requests.length > 1);
     expect(model.requests[1].raw).toContain(PIXEL.toString("base64").slice(0, 20));
@@ -236,4 +238,39 @@ test("the tools go with the task at a failover, past a Gemini that does not trus
     failure: { message: expect.stringContaining("stitchwork trust") },
   });
   expect(sandbox.model("gemini").requests).toEqual([]);
+});
+
+describe("the example", () => {
+  function start(example) {
+    const agents = Object.fromEntries(
+      AGENTS.map((id) => [id, { model: sandbox.model(id).model, enabled: id === "codex" }]),
+    );
+    mkdirSync(join(sandbox.home, ".stitchwork"), { recursive: true });
+    writeFileSync(join(sandbox.home, ".stitchwork/config.json"), JSON.stringify({ agents }));
+    const words = [
+      "--conditions=@stitchwork/source",
+      join(import.meta.dirname, "../examples", example),
+    ];
+    return startProgram(process.execPath, words, { cwd, env: sandbox.env }).finished();
+  }
+
+  test("tools.ts", async () => {
+    sandbox
+      .model("codex")
+      .script([
+        call("findOrder", { id: "A-17" }),
+        call("refund", { id: "A-17", cents: 1250 }),
+        { type: "text", text: "Refunded." },
+      ]);
+    expect(await start("tools.ts")).toBe(
+      'Allowing refund {"id":"A-17","cents":1250}\nTicket 4711: Refunded.\nRefunded in all: 1250 cents\n',
+    );
+  });
+
+  test("traces.ts", async () => {
+    sandbox.model("codex").script([shell("ls"), { type: "text", text: "It stitches." }]);
+    expect(await start("traces.ts")).toMatch(
+      /^It stitches\.\nexplain .*\n {2}invoke_workflow stitchwork .*\n {4}invoke_agent codex .*240 tokens\n {6}execute_tool \w+ /,
+    );
+  });
 });

@@ -116,13 +116,18 @@ function argumentsFor(
 
 /** Prompts and the servers' secrets go here, because other users can read a command line. */
 function initializationFor(options: ConversationOptions, instructions: string | undefined): object {
-  const { systemPrompt, schema, mcpServers } = options;
+  const { systemPrompt, schema, mcpServers, toolServer } = options;
   const appended = [instructions, typeof systemPrompt === "object" && systemPrompt.append].filter(
     Boolean,
   );
   return {
     hooks: GATE_HOOKS,
-    mcpServers: Object.fromEntries(mcpServers.map(({ name, ...server }) => [name, server])),
+    mcpServers: Object.fromEntries(
+      mcpServers.map(({ name, ...server }) => [
+        name,
+        name === toolServer ? { ...server, alwaysLoad: true } : server,
+      ]),
+    ),
     systemPrompt: typeof systemPrompt === "string" ? [systemPrompt] : undefined,
     appendSystemPrompt: appended.join("\n\n") || undefined,
     jsonSchema: schema,

@@ -44,7 +44,8 @@ export function threadSettings(
     // Codex would merge two servers of one name. The suffix leaves the tools' names as they are.
     const alias = Object.hasOwn(servers, server.name) ? `${server.name}__` : server.name;
     servers[server.name] = { enabled: false };
-    servers[alias] = alwaysAsking({}, injected(server));
+    const inPlainSight = server.name === options.toolServer && { omit_tools_from: ["deferred"] };
+    servers[alias] = alwaysAsking({}, { ...injected(server), ...inPlainSight });
     serverNames.set(alias, server.name);
   }
   const apps: Record<string, Table> = { _default: { default_tools_approval_mode: "prompt" } };
@@ -80,6 +81,8 @@ export function threadSettings(
       plugins: Object.fromEntries(plugins),
       shell_environment_policy: withoutLogFilter(reading.config, host),
       ...(!inheritMcpServers && { "features.apps": false, "features.plugins": false }),
+      // The snapshot is a file with every variable in it.
+      ...(options.hasPrivateEnv && { "features.shell_snapshot": false }),
       // Codex never asks about these.
       ...(permissions === "deny-all" && { web_search: "disabled", "features.view_image": false }),
     },

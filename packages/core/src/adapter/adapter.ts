@@ -166,6 +166,10 @@ export interface ConversationOptions {
   readonly effort?: Effort;
   readonly systemPrompt?: SystemPrompt;
   readonly mcpServers: readonly McpServer[];
+  /** The name of the one that has the caller's own tools, which the model should see without searching. */
+  readonly toolServer?: string;
+  /** True if the environment has values that the CLI must not write to disk. */
+  readonly hasPrivateEnv?: boolean;
   /** When false, the MCP servers of the user's own vendor config stay off too. */
   readonly inheritMcpServers: boolean;
   readonly allowedTools?: readonly string[];

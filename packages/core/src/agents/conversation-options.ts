@@ -10,9 +10,10 @@ import type { SessionInfo } from "../model/session.ts";
 import type { McpServer } from "../model/settings.ts";
 import { vendorOf } from "./accounts.ts";
 import type { AgentRegistry } from "./registry.ts";
+import { TOOL_SERVER } from "./tool-line.ts";
 
 /** The part of a session that decides which agents can serve it, and how. */
-export interface Needs extends Pick<SessionInfo, "settings" | "schema" | "toolNames"> {
+export interface Needs extends Pick<SessionInfo, "settings" | "schema" | "toolNames" | "envNames"> {
   /** The request's own variables, which may change who pays. */
   readonly env?: Environment;
 }
@@ -131,6 +132,8 @@ export function conversationOptions(
     effort: capabilities.effort ? effort : undefined,
     systemPrompt: capabilities.systemPrompt ? systemPrompt : undefined,
     mcpServers: takesServers ? [...servers.values()] : [],
+    ...(needs.toolNames && { toolServer: TOOL_SERVER }),
+    ...(needs.envNames && { hasPrivateEnv: true }),
     inheritMcpServers,
     allowedTools,
     maxTurns,

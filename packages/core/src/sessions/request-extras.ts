@@ -42,7 +42,8 @@ export function environmentFrom(
   const name = z.string().regex(/^[^=\0]+$/);
   const value = z.string().refine((text) => !text.includes("\0"), "it has a null character");
   const schema = z.object({ env: z.record(name, value.optional()) });
-  const { env } = parseInput(schema, { env: { ...given } });
+  // A copy, because zod takes `process.env` for no plain object.
+  const { env } = parseInput(schema, { env: typeof given === "object" ? { ...given } : given });
   const names = Object.keys(env);
   if (names.length === 0) return undefined;
 

@@ -30,18 +30,15 @@ export class ToolCalls {
   readonly #tools: Toolbox;
   readonly #line: ToolLine;
   readonly #attempt: CallingAttempt;
+  /** Not every agent reports a call's arguments. They are found again by how the answer starts. */
+  readonly #answered = new Set<{ name: string; input: unknown; start: string }>();
 
   constructor(tools: Toolbox, line: ToolLine, attempt: CallingAttempt) {
     this.#tools = tools;
     this.#line = line;
     this.#attempt = attempt;
     // Bound, so that a tool sees its own caller's async context, and not that of the server's first user.
-    line.onCall = AsyncResource.bind((name, input, givenUp) => {
-      const signal = AbortSignal.any([attempt.signal, givenUp]);
-      return unlessAborted(signal, this.#call(name, input, signal)).catch((error: unknown) =>
-        errorReply(signal.aborted ? "The call was stopped." : messageOf(error)),
-      );
-    });
+    line.onCall = AsyncResource.bind((name, input, givenUp) => this.#answer(name, input, givenUp));
   }
 
   /** The caller's name for the tool, if the action is a call of one of these. */
@@ -52,12 +49,44 @@ export class ToolCalls {
 
   /** A call reads the same on every agent. */
   relabelled(event: ToolEvent): ToolEvent {
-    const name = this.nameOf(event);
-    return name === undefined ? event : { ...event, ...actionOf(name, event.input) };
+    // An agent may say whose tool it is only once the call has ended.
+    const isOurs = event.name.startsWith(`mcp_${TOOL_SERVER}_`);
+    const name = this.nameOf(
+      isOurs ? { ...event, mcpServer: event.mcpServer ?? TOOL_SERVER } : event,
+    );
+    if (name === undefined) return event;
+    const answered =
+      event.status === "running" ? undefined : this.#takeAnswered(name, event.output);
+    return { ...event, ...actionOf(name, event.input ?? answered) };
   }
 
   close(): void {
     this.#line.onCall = undefined;
+  }
+
+  /** The arguments of the call that gave this output, which may quote the answer as JSON. */
+  #takeAnswered(name: string, output = ""): unknown {
+    const isQuoted = (text: string): boolean =>
+      output.includes(text) || output.includes(JSON.stringify(text).slice(1, -1));
+    const found = this.#answered
+      .values()
+      .find((call) => call.name === name && isQuoted(call.start));
+    if (found) this.#answered.delete(found);
+    return found?.input;
+  }
+
+  async #answer(name: string, input: unknown, givenUp: AbortSignal): Promise<ToolReply> {
+    const signal = AbortSignal.any([this.#attempt.signal, givenUp]);
+    const reply = await unlessAborted(signal, this.#call(name, input, signal)).catch(
+      (error: unknown) => errorReply(signal.aborted ? "The call was stopped." : messageOf(error)),
+    );
+    const [first] = reply.content;
+    this.#answered.add({
+      name,
+      input,
+      start: first?.type === "text" ? first.text.slice(0, TITLE_LENGTH) : "",
+    });
+    return reply;
   }
 
   async #call(name: string, given: unknown, signal: AbortSignal): Promise<ToolReply> {
