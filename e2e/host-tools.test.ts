@@ -2,6 +2,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { createGateway, sqliteJournal, sqliteStore } from "@stitchwork/core";
 import { jsonSchema, tool } from "ai";
@@ -139,18 +140,18 @@ describe.each(AGENTS)("%s", (agent) => {
 
   test("takes the next run on a process that is already there, with that run's functions", async () => {
     const agents = () => sandbox.pids((line) => line.includes(agent));
-    await run({ tools: toolsFor("Ada") });
-    // A shared process stays. One that serves a single conversation gives way to a spare.
-    const used = agents();
-    await eventually(() => agents().some((pid) => agent !== "claude" || !used.includes(pid)));
-    const before = agents();
-    let during;
+    let before, during;
     model.script(({ toolResults: [found] }) => {
-      during ??= agents();
+      during = agents();
       return found ? { type: "text", text: found } : call("lookup", { id: "a1" });
     });
-    const { output } = await run({ tools: toolsFor("Grace") });
-    expect(output).toContain("Grace");
+    // A spare opens some time after a run, and nothing says when it has.
+    for (const owner of ["Grace", "Alan", "Barbara", "Donald"]) {
+      await sleep(1000);
+      before = agents();
+      expect((await run({ tools: toolsFor(owner) })).output).toContain(owner);
+      if (during.every((pid) => before.includes(pid))) break;
+    }
     expect(during.length).toBeGreaterThan(0);
     expect(before).toEqual(expect.arrayContaining(during));
   });

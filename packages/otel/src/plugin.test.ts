@@ -38,7 +38,7 @@ function traced(adapters, options = {}) {
       tracerProvider
         .getTracer("app")
         .startActiveSpan(name, (span) => work().finally(() => span.end())),
-    async points(name) {
+    points: async (name) => {
       const [{ metrics }] = (await reader.collect()).resourceMetrics.scopeMetrics;
       return metrics.find(({ descriptor }) => descriptor.name === name).dataPoints;
     },

@@ -16,8 +16,9 @@ const MAX_METADATA_LENGTH = 4096;
 export function metadataFrom(given: Metadata | undefined): Metadata | undefined {
   if (given === undefined) return undefined;
   const json = hasJsonForm(given) ? JSON.stringify(given) : undefined;
-  if (json?.startsWith("{") && json.length <= MAX_METADATA_LENGTH)
+  if (json?.startsWith("{") && json.length <= MAX_METADATA_LENGTH) {
     return JSON.parse(json) as Metadata;
+  }
   const message = `metadata: give an object of up to ${MAX_METADATA_LENGTH} characters as JSON.`;
   throw new StitchworkError("INVALID_ARGUMENT", message);
 }

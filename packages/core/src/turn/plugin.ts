@@ -105,8 +105,9 @@ export class TurnPlugins {
       ),
     );
     const outcome = await running;
-    if (fault !== undefined && !signal.aborted)
+    if (fault !== undefined && !signal.aborted) {
       this.#warn(`The plugin ${plugin.name} failed: ${fault}`);
+    }
     return outcome;
   }
 }

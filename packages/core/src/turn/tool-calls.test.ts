@@ -127,7 +127,7 @@ test("a spare serves the next run's functions, in that run's async context, and 
     store.run(name, () =>
       gateway.run({
         prompt: "{}",
-        tools: { it: { inputSchema: empty, execute: () => `${name} ${store.getStore()}` } },
+        tools: { it: { inputSchema: empty, execute: () => [name, store.getStore()].join(" ") } },
       }),
     );
 
