@@ -8,7 +8,7 @@ import * as z from "zod";
 
 import { type AgentId, AGENTS, DIALECTS } from "../e2e/support/fleet.ts";
 import { createGateway } from "./doors.ts";
-import { compare, type Figure, medianTime, type Table, tableOf, time, under } from "./figure.ts";
+import { compare, type Figure, median, type Table, tableOf, time, under } from "./figure.ts";
 import { repository } from "./snapshots.ts";
 import { User } from "./user.ts";
 
@@ -31,7 +31,7 @@ export async function measure(): Promise<Table> {
 
 /** From an agent's MCP client to the function and back. */
 async function roundTrip(): Promise<Figure> {
-  let ms = NaN;
+  let [ms, pingMs] = [NaN, NaN];
   const agent = fakeAdapter({
     async script({
       options: {
@@ -42,17 +42,25 @@ async function roundTrip(): Promise<Figure> {
       const client = new Client({ name: "bench", version: "1" });
       const requestInit = { headers: server.headers };
       await client.connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit }));
-      ms = await medianTime(500, async () => {
+      async function call(): Promise<void> {
         const { content } = await client.callTool({ name: "double", arguments: { n: 21 } });
         if (!JSON.stringify(content).includes('"42"')) throw new Error(JSON.stringify(content));
-      });
+      }
+      const calls: number[] = [];
+      const pings: number[] = [];
+      while (calls.length < 500) {
+        calls.push(await time(call));
+        pings.push(await time(() => client.ping()));
+      }
+      [ms, pingMs] = [median(calls), median(pings)];
       await client.close();
       return "Done";
     },
   });
   await using gateway = createGateway({ adapters: [agent], cwd: repository(10) });
   await run(gateway, { tools: newTools() });
-  return under(ROUND_TRIP_MS, "A call of a host tool, there and back", ms);
+  const figure = under(ROUND_TRIP_MS, "A call of a host tool, there and back", ms);
+  return { ...figure, baseline: { name: "the same client's ping", value: pingMs } };
 }
 
 async function warmRun(agent: AgentId, { env, cwd, sandbox }: User): Promise<Figure> {

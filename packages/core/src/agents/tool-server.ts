@@ -88,8 +88,7 @@ export class ToolServer {
     if (id === undefined) return void response.writeHead(202).end();
     if (method === "tools/call") return serveCall(client, message, response);
     const result = resultOf(client, message);
-    response.writeHead(200, { "content-type": "application/json" });
-    response.end(frame(result ? { id, result } : { id, error: METHOD_NOT_FOUND }));
+    answer(response, result ? { id, result } : { id, error: METHOD_NOT_FOUND });
   }
 }
 
@@ -111,7 +110,7 @@ function resultOf({ line, tools }: Client, { method, params }: Message): object 
   }
 }
 
-/** The answer is a stream, so that a slow tool, or one that waits for a person, can show signs of life. */
+/** The answer of a slow tool, or of one that waits for a person, becomes a stream with signs of life. */
 async function serveCall(
   { line, calls }: Client,
   { id, params = {} }: Message,
@@ -121,21 +120,27 @@ async function serveCall(
   const givenUp = new AbortController();
   const giveUp = (): void => givenUp.abort();
   calls.set(id, givenUp);
-  response.on("close", giveUp).writeHead(200, { "content-type": "text/event-stream" });
+  response.on("close", giveUp);
 
   let progress = 0;
   const heartbeat = setInterval(() => {
+    if (progress === 0) response.writeHead(200, { "content-type": "text/event-stream" });
     const beat = { progressToken, progress: ++progress };
     const notice = frame({ method: "notifications/progress", params: beat });
     response.write(progressToken === undefined ? ":\n\n" : `data: ${notice}\n\n`);
   }, HEARTBEAT_MS).unref();
   try {
     const result = (await line.onCall?.(name, input ?? {}, givenUp.signal)) ?? NO_TURN;
-    response.off("close", giveUp).end(`data: ${frame({ id, result })}\n\n`);
+    answer(response.off("close", giveUp), { id, result });
   } finally {
     clearInterval(heartbeat);
     calls.delete(id);
   }
+}
+
+function answer(response: ServerResponse, message: object): void {
+  if (response.headersSent) response.end(`data: ${frame(message)}\n\n`);
+  else response.setHeader("content-type", "application/json").end(frame(message));
 }
 
 function frame(message: object): string {

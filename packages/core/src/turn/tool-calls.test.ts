@@ -100,6 +100,35 @@ test.each([
   expect([execute.mock.calls.length > 0, output.startsWith("error")]).toEqual([runs, !runs]);
 });
 
+test("a slow call shows signs of life, and hears when the agent gives up", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => vi.useRealTimers());
+  const [beats, aborted] = [[], Promise.withResolvers()];
+  async function execute({ n }, { signal }) {
+    vi.advanceTimersByTime(30_000);
+    if (n === 1) return "slow";
+    signal.addEventListener("abort", aborted.resolve);
+    return aborted.promise;
+  }
+  async function script({ options }) {
+    const client = await connect(options);
+    const onprogress = ({ progress }) => beats.push(progress);
+    const { content } = await client.callTool({ name: "it", arguments: { n: 1 } }, { onprogress });
+    const impatience = new AbortController();
+    const givingUp = { signal: impatience.signal, onprogress: () => impatience.abort() };
+    await client
+      .callTool({ name: "it", arguments: { n: 2 } }, givingUp)
+      .catch(() => aborted.promise);
+    return content[0].text;
+  }
+  const gateway = testGateway({ adapters: [fakeAdapter({ script })] });
+  const { output } = await gateway.run({
+    prompt: "Go",
+    tools: { it: { inputSchema: zod, execute } },
+  });
+  expect([output, beats[0]]).toEqual(["slow", 1]);
+});
+
 const good = { inputSchema: empty, execute() {} };
 test.each([
   [{ tools: [good] }, /tools/],
