@@ -78,8 +78,9 @@ export async function open(options: ConversationOptions, host: Host): Promise<Co
 /** An older version takes no servers with `initialize`, and says nothing about it. */
 async function addMissingServers(
   claude: ClaudeProcess,
-  { mcpServers }: ConversationOptions,
+  options: ConversationOptions,
 ): Promise<void> {
+  const { mcpServers } = options;
   if (mcpServers.length === 0) return;
   const status = await claude.request<{ mcpServers: { name: string; scope?: string }[] }>(
     "mcp_status",
@@ -87,11 +88,16 @@ async function addMissingServers(
   const hasThem = status.mcpServers.some(
     ({ name, scope }) => scope === "dynamic" && mcpServers.some((own) => own.name === name),
   );
-  if (!hasThem) await claude.request("mcp_set_servers", { servers: serversByName(mcpServers) });
+  if (!hasThem) await claude.request("mcp_set_servers", { servers: serversByName(options) });
 }
 
-function serversByName(servers: readonly McpServer[]): object {
-  return Object.fromEntries(servers.map(({ name, ...server }) => [name, server]));
+function serversByName({ mcpServers, toolServer }: ConversationOptions): object {
+  return Object.fromEntries(
+    mcpServers.map(({ name, ...server }) => [
+      name,
+      name === toolServer ? { ...server, alwaysLoad: true } : server,
+    ]),
+  );
 }
 
 function argumentsFor(
@@ -143,13 +149,13 @@ function argumentsFor(
 
 /** Prompts and the servers' secrets go here, because other users can read a command line. */
 function initializationFor(options: ConversationOptions, instructions: string | undefined): object {
-  const { systemPrompt, schema, mcpServers } = options;
+  const { systemPrompt, schema } = options;
   const appended = [instructions, typeof systemPrompt === "object" && systemPrompt.append].filter(
     Boolean,
   );
   return {
     hooks: GATE_HOOKS,
-    mcpServers: serversByName(mcpServers),
+    mcpServers: serversByName(options),
     systemPrompt: typeof systemPrompt === "string" ? [systemPrompt] : undefined,
     appendSystemPrompt: appended.join("\n\n") || undefined,
     jsonSchema: schema,
