@@ -21,8 +21,8 @@ test.each([
   ["gemini", "cannot start", "0.72.0", CANNOT_START],
   ["gemini", "starts", "0.72.0", answers({ protocolVersion: 1, agentInfo: { version: "0.1.2" } })],
   ["gemini", "states no version", "0.72.0", answers({ protocolVersion: 1 })],
-  ["opencode", "cannot start", "1.19.0", CANNOT_START],
-  ["opencode", "starts", "1.19.0", serves],
+  ["opencode", "cannot start", "1.18.33", CANNOT_START],
+  ["opencode", "starts", "1.18.33", serves],
 ])("an old %s that %s is told to update to %s", async (agent, _, minimum, behaviour) => {
   const user = new Workspace({ agents: { [agent]: { binary: "../old.cjs" } } });
   const program = `#!${process.execPath}

@@ -9,6 +9,7 @@ import { afterAll, beforeEach, describe, expect, test } from "vitest";
 
 import { makeProject } from "../packages/core/fixtures/project.ts";
 import { AGENTS, DIALECTS, optionsFor } from "./support/fleet.ts";
+import { OPENCODE_PATH } from "./support/models/opencode.ts";
 import { createSandbox } from "./support/sandbox.ts";
 import { shell } from "./support/steps.ts";
 
@@ -18,7 +19,7 @@ const READ = {
   codex: (path) => shell(`cat ${path}`),
   claude: (path) => tool("Read", { file_path: path }),
   gemini: (path) => tool("read_file", { file_path: path }),
-  opencode: (path) => tool("read", { filePath: path }),
+  opencode: (path) => tool("read", { [OPENCODE_PATH]: path }),
 };
 const SEARCH = {
   codex: (pattern) => shell(`rg ${pattern}`),
@@ -202,7 +203,9 @@ describe.each(AGENTS)("%s", (agent) => {
     test("it reads the long output that its CLI has saved for it", async () => {
       put(join(cwd, "big.txt"), `MARK-START\n${"a line of text\n".repeat(30_000)}`);
       const { outputs, denied } = await run(({ toolResults: [first, ...rest] }) => {
-        const saved = /\/[^\s"\\]*tool-(results|outputs?)\/[^\s"\\]*\w/.exec(first ?? "")?.[0];
+        const saved = /\/[^\s"\\]*(tool-(results|outputs?)|opencode\/shell)\/[^\s"\\]*\w/.exec(
+          first ?? "",
+        )?.[0];
         if (!first) return shell("cat big.txt");
         return saved && rest.length === 0
           ? shell(`head -3 ${saved}`)

@@ -3,7 +3,16 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 import type { Dialect, Reply } from "../model-server.ts";
+import { CLI_SET } from "../sandbox.ts";
 import { handleChatCompletion, type ToolCall } from "./chat-completions.ts";
+
+export const IS_OPENCODE_2: boolean = CLI_SET === "opencode2";
+
+/** The arguments for one prompt to the bare CLI. OpenCode 2 would leave a background service. */
+export const OPENCODE_RUN: string[] = IS_OPENCODE_2 ? ["run", "--standalone"] : ["run"];
+
+/** What its tools call the path of a file. */
+export const OPENCODE_PATH: string = IS_OPENCODE_2 ? "path" : "filePath";
 
 export interface OpencodeDialectOptions {
   /** Top-level keys for the user's `opencode.json`. */
@@ -27,6 +36,7 @@ export function opencodeDialect(options: OpencodeDialectOptions = {}): Dialect {
         enabled_providers: ["mock"],
         autoupdate: false,
         share: "disabled",
+        ...(IS_OPENCODE_2 && { experimental: { todo: true } }),
         provider: {
           mock: {
             npm: "@ai-sdk/openai-compatible",
@@ -68,8 +78,9 @@ export function opencodeDialect(options: OpencodeDialectOptions = {}): Dialect {
 function callFor(reply: Extract<Reply, { type: "write" | "shell" | "mcp" }>): ToolCall {
   switch (reply.type) {
     case "write":
-      return { name: "write", args: { filePath: reply.path, content: reply.content } };
+      return { name: "write", args: { [OPENCODE_PATH]: reply.path, content: reply.content } };
     case "shell":
+      if (IS_OPENCODE_2) return { name: "shell", args: { command: reply.command } };
       return { name: "bash", args: { command: reply.command, description: "Run it" } };
     case "mcp":
       return { name: `${reply.server}_${reply.tool}`, args: reply.args };

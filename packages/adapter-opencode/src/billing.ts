@@ -12,6 +12,8 @@ import {
 } from "@stitchwork/core/adapter";
 
 import { configuredModel, dataFile, hasConfiguredKey } from "./config.ts";
+import { storedCredentials } from "./v2/credentials.ts";
+import { installedMajor } from "./version.ts";
 
 const PLAN_PROVIDERS = /^(github-copilot|opencode-go$)|-(coding|token)-plan|-for-coding/;
 const METERED_PROVIDERS = /^(amazon-bedrock|azure|google-vertex|deepseek)/;
@@ -71,12 +73,33 @@ export function loginId(host: Host): string {
   const keys = loginEnv(host).filter(
     (name) => ALL_KEYS.includes(name) || name === "OPENCODE_AUTH_CONTENT",
   );
-  return JSON.stringify([file, fingerprint([file]), keys.map((name) => host.env[name])]);
+  const active = storedCredentials(host).flatMap(({ id, active }) => (active === 0 ? [] : id));
+  return JSON.stringify([file, fingerprint([file]), keys.map((name) => host.env[name]), ...active]);
 }
 
-/** How each stored login pays, by its provider. OpenCode lists them by name and type alone. */
+/** How each stored login pays, by its provider. */
 async function storedLogins(host: Host): Promise<Map<string, Billing>> {
-  if (!hasLogin(host)) return new Map();
+  const logins = new Map<string, Billing>();
+  if (!hasLogin(host)) return logins;
+  const isFirst = (await installedMajor(host)) === 1;
+  for (const { name, type } of isFirst ? await listedLogins(host) : storedCredentials(host)) {
+    const provider = simplified(name);
+    const billing = billingOfLogin(provider, type);
+    // OpenCode 2 may have several for one provider.
+    logins.set(provider, (logins.get(provider) ?? billing) === billing ? billing : "unknown");
+  }
+  return logins;
+}
+
+function billingOfLogin(provider: string, type: string): Billing {
+  if (type === "oauth" && PLAN_LOGINS.has(provider)) return "subscription";
+  // A coding plan is also reached with a key.
+  const isKey = type === "api" || type === "key";
+  return isKey && !/plan|coding|^opencodego$/.test(provider) ? "api" : "unknown";
+}
+
+/** OpenCode 1 lists its logins by name and type alone. */
+async function listedLogins(host: Host): Promise<{ name: string; type: string }[]> {
   const command = host.requireBinary("opencode");
   const watch = [dataFile(host, "auth.json"), command];
   async function list(): Promise<string> {
@@ -85,18 +108,8 @@ async function storedLogins(host: Host): Promise<Map<string, Billing>> {
     return stripVTControlCharacters(exit.stdout);
   }
   const listing = host.env.OPENCODE_AUTH_CONTENT ? await list() : await remember(host, watch, list);
-  const logins = [...listing.matchAll(/^\S +(.+) (api|oauth|wellknown)$/gm)].map(
-    ([, name = "", type]): [string, Billing] => {
-      const provider = simplified(name);
-      if (type === "oauth" && PLAN_LOGINS.has(provider)) return [provider, "subscription"];
-      // A coding plan is also reached with a key.
-      return [
-        provider,
-        type === "api" && !/plan|coding|^opencodego$/.test(provider) ? "api" : "unknown",
-      ];
-    },
-  );
-  return new Map(logins);
+  const lines = [...listing.matchAll(/^\S +(.+) (api|oauth|wellknown)$/gm)];
+  return lines.map(([, name = "", type = ""]) => ({ name, type }));
 }
 
 /** The same for a provider's id and its name: "github-copilot" and "GitHub Copilot". */
@@ -115,5 +128,9 @@ export function withoutStrayKeys(host: Host, model: string | undefined): Environ
 
 export function hasLogin(host: Host): boolean {
   const size = statSync(dataFile(host, "auth.json"), { throwIfNoEntry: false })?.size ?? 0;
-  return size > "{}\n".length || Boolean(host.env.OPENCODE_AUTH_CONTENT);
+  return (
+    size > "{}\n".length ||
+    Boolean(host.env.OPENCODE_AUTH_CONTENT) ||
+    storedCredentials(host).length > 0
+  );
 }

@@ -4,31 +4,39 @@ import { dirname, join, resolve } from "node:path";
 import {
   agentError,
   type ConversationOptions,
-  type Environment,
   type Host,
   type PlannedWork,
   readProjectFile,
 } from "@stitchwork/core/adapter";
 import { parse } from "jsonc-parser";
 
-import { confiningShell, GUARD_ENV, pluginAddress } from "./plugin.ts";
-import { ASK_MARKER } from "./rules.ts";
-
-/** What the adapter reads or sets of OpenCode's config. */
 /** What a server is set up for. */
 export type ServerOptions = PlannedWork &
   Pick<ConversationOptions, "inheritMcpServers" | "confines">;
 
-interface Config {
-  readonly model?: string;
+/** A rule, as OpenCode 2 writes it. */
+export interface PermissionRule {
+  readonly action: string;
+  readonly resource: string;
+  readonly effect: "allow" | "ask" | "deny";
+}
+
+/** What the adapter reads or sets of OpenCode's config. OpenCode 2 reads the plural keys as well. */
+export interface Config {
+  readonly model?: string | { readonly providerID: string; readonly model: string };
   readonly shell?: string;
   readonly default_agent?: string;
   readonly permission?: unknown;
+  readonly permissions?: readonly PermissionRule[];
   readonly tools?: Readonly<Record<string, unknown>>;
   readonly agent?: Readonly<Record<string, Pick<Config, "permission" | "tools">>>;
+  readonly agents?: Readonly<Record<string, Pick<Config, "permissions">>>;
   readonly instructions?: readonly string[];
   readonly provider?: Readonly<
     Record<string, { readonly options?: { readonly apiKey?: unknown } }>
+  >;
+  readonly providers?: Readonly<
+    Record<string, { readonly settings?: { readonly apiKey?: unknown } }>
   >;
   readonly mcp?: Readonly<Record<string, object>>;
   readonly experimental?: object;
@@ -55,7 +63,8 @@ export function startupFiles(host: Host, options: PlannedWork): string[] {
 
 /** The model that OpenCode is set to use, as `provider/model`. */
 export function configuredModel(host: Host, options?: PlannedWork): string | undefined {
-  return readConfigs(host, options).findLast(({ model }) => model)?.model;
+  const chosen = readConfigs(host, options).findLast(({ model }) => model)?.model;
+  return typeof chosen === "object" ? `${chosen.providerID}/${chosen.model}` : chosen;
 }
 
 /** The names of the agents, in the order in which OpenCode looks for its default one. */
@@ -68,7 +77,7 @@ export function definedAgents(host: Host, options: PlannedWork): string[] {
     "plan",
     "general",
     "explore",
-    ...configs.flatMap(({ agent = {} }) => Object.keys(agent)),
+    ...configs.flatMap(({ agent, agents }) => Object.keys({ ...agent, ...agents })),
   ];
 }
 
@@ -84,24 +93,32 @@ export function projectCode(cwd: string, host: Host): string | undefined {
     .find(existsSync);
 }
 
-/** The environment that adds a plugin to the user's own config. */
-export function withPlugin(host: Host, address: string): Environment {
-  const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
-  return {
-    OPENCODE_CONFIG_CONTENT: JSON.stringify({
-      ...inline,
-      plugin: [...(inline.plugin ?? []), address],
-    }),
-  };
+/** The config that the user gives in the environment. */
+export function inlineConfig(host: Host): Config {
+  return parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
+}
+
+export function configuredShell(host: Host, work: PlannedWork): string | undefined {
+  return readConfigs(host, work).findLast(({ shell }) => shell)?.shell;
 }
 
 export function mcpServerNames(host: Host, work: PlannedWork): string[] {
-  return readConfigs(host, work).flatMap(({ mcp = {} }) => Object.keys(mcp));
+  return readConfigs(host, work).flatMap(({ mcp = {} }) =>
+    Object.entries(mcp).flatMap(([name, value]) => {
+      // OpenCode 2 has two keys of its own here, and OpenCode 1 may have servers of those names.
+      if (!["servers", "timeout"].includes(name) || "type" in Object(value)) return [name];
+      return name === "servers" ? Object.keys(value ?? {}) : [];
+    }),
+  );
 }
 
 /** Whether the config gives a provider a key, which comes before any login. */
 export function hasConfiguredKey(host: Host, provider: string, work?: PlannedWork): boolean {
-  return readConfigs(host, work).some((config) => config.provider?.[provider]?.options?.apiKey);
+  return readConfigs(host, work).some(
+    (config) =>
+      config.provider?.[provider]?.options?.apiKey ||
+      config.providers?.[provider]?.settings?.apiKey,
+  );
 }
 
 /** The entries of `instructions` in the user's config, and in that of an untrusted project. */
@@ -137,41 +154,12 @@ export function ownFolders(host: Host): string[] {
   const skills = [...configFolders(host), join(host.home, ".claude"), join(host.home, ".agents")];
   return [
     dataFile(host, "tool-output"),
+    dataFile(host, "shell"),
     ...skills.flatMap((folder) => [join(folder, "skills"), join(folder, "skill")]),
   ];
 }
 
-/** The variables that configure a server. None of the user's files is changed. */
-export function configEnv(host: Host, options: ServerOptions): Environment {
-  const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
-  const inherited = options.inheritMcpServers ? [] : readConfigs(host, options);
-  const turnedOff = inherited.flatMap(({ mcp = {} }) =>
-    Object.keys(mcp).map((name) => [name, { enabled: false }] as const),
-  );
-  const config = {
-    ...inline,
-    mcp: { ...inline.mcp, ...Object.fromEntries(turnedOff) },
-    plugin: [...(inline.plugin ?? []), pluginAddress(host)],
-    ...(options.confines && {
-      shell: confiningShell(host, readConfigs(host, options).findLast(({ shell }) => shell)?.shell),
-    }),
-    experimental: { ...inline.experimental, continue_loop_on_deny: true },
-    // Snapshots copy the project at every step, for an undo that only OpenCode's own screen has.
-    snapshot: false,
-    // Formatters and language servers run the project's own binaries and config.
-    ...(!options.trusted && { formatter: false, lsp: false }),
-  };
-  // A session's rules do not reach its subagents. This rule does.
-  const permission = { ...parseConfig(host.env.OPENCODE_PERMISSION), [ASK_MARKER]: "ask" };
-  return {
-    ...GUARD_ENV,
-    OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
-    OPENCODE_PERMISSION: JSON.stringify(permission),
-    ...(!options.trusted && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
-  };
-}
-
-/** OpenCode 1.19 imports a project's plugins even with its project config off, and has no switch. */
+/** OpenCode 1 imports a project's plugins even with its project config off, and has no switch. */
 export function refuseUntrustedPlugins({ cwd, trusted }: ConversationOptions, host: Host): void {
   if (trusted) return;
   const folders = searchedFolders(cwd).filter((folder) => folder !== host.home);
@@ -190,8 +178,7 @@ function namesPlugins(file: string): boolean {
 }
 
 function readConfigs(host: Host, options?: PlannedWork): Config[] {
-  const inline = parseConfig(host.env.OPENCODE_CONFIG_CONTENT);
-  return [...configFiles(host, options).map(readConfig), inline];
+  return [...configFiles(host, options).map(readConfig), inlineConfig(host)];
 }
 
 function readConfig(file: string): Config {
@@ -210,7 +197,7 @@ function entriesOf(folders: readonly string[], subfolders: readonly string[]): s
 }
 
 /** Broken text is for OpenCode to complain about. */
-function parseConfig(text = ""): Config {
+export function parseConfig(text = ""): Config {
   return (parse(text) as Config | undefined) ?? {};
 }
 

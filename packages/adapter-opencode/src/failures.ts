@@ -1,25 +1,30 @@
 import { classifyFailure, type Failure, traitsOf } from "@stitchwork/core/adapter";
 
-import type { RetryStatus, VendorError } from "./api.ts";
+import type { RetryStatus, VendorError } from "./v1/api.ts";
 
 /** OpenCode's own back-off stays under this, so a longer wait is one that the provider asked for. */
 const LONGEST_BACK_OFF_MS = 60_000;
 /** A wait this long is a spent window, whatever the provider calls it. */
 const LONGEST_THROTTLE_MS = 15 * 60_000;
 
-const CUT_OFF: Failure = {
+export const CUT_OFF: Failure = {
   kind: "truncated",
   message: "The answer was cut off at the model's output limit.",
 };
 
 /** A retry notice has no HTTP status: only the provider's words and the time of the next try. */
 export function failureOfRetry({ message, next, action }: RetryStatus, now: number): Failure {
-  const stated = classifyFailure(message, { now });
+  const failure = withNextTry({ ...classifyFailure(message, { now }), message }, next, now);
+  return action?.reason.endsWith("_limit") ? { ...failure, kind: "quota" } : failure;
+}
+
+/** A failure, given the time at which the request may be made again. */
+export function withNextTry(stated: Failure, next: number, now: number): Failure {
   const wait = next - now;
   const isSpent = wait > LONGEST_THROTTLE_MS && stated.kind !== "overloaded";
   return {
-    kind: isSpent || action?.reason.endsWith("_limit") ? "quota" : stated.kind,
-    message,
+    kind: isSpent ? "quota" : stated.kind,
+    message: stated.message,
     resetsAt: wait > LONGEST_BACK_OFF_MS ? next : stated.resetsAt,
   };
 }

@@ -9,7 +9,7 @@ import { isBuiltIn } from "./tools.ts";
 import { ui } from "./ui.ts";
 import { readUsage } from "./usage.ts";
 import { vendorRules } from "./vendor-rules.ts";
-import { VERSION } from "./version.ts";
+import { readVersion } from "./version.ts";
 
 /** The adapter for OpenCode. */
 export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter {
@@ -59,7 +59,7 @@ export function opencode({ id = "opencode", env }: AdapterOptions = {}): Adapter
       dataFile(host, "auth.json"),
     ],
     readUsage,
-    version: VERSION.read,
+    version: readVersion,
 
     autoDetected: true,
     loginEnv,

@@ -1,39 +1,39 @@
 import {
   type ActionFacts,
-  Tickets,
+  messageOf,
+  type Tickets,
   type ToolAction,
   type TurnContext,
 } from "@stitchwork/core/adapter";
 
-import type { PermissionRequest, QuestionRequest } from "./api.ts";
-import { ticketFor } from "./plugin.ts";
-import type { Call } from "./server.ts";
+import { HttpError } from "./server.ts";
+import { commonName } from "./tools.ts";
 
 const GOING_IN_CIRCLES = "The same call was made three times in a row. Try something else.";
 
-/** Answers what OpenCode asks during one turn. */
+/** OpenCode's request for a permission. */
+export interface Request {
+  readonly permission: string;
+  readonly ticket: string;
+  /** Never "always", which would hold for every session in the directory. */
+  reply(decision: "once" | "reject", message?: string): Promise<unknown>;
+}
+
+/** Answers the requests of one turn. */
 export class Requests {
-  readonly #call: Call;
   readonly #turn: TurnContext;
   readonly #tickets: Tickets | undefined;
   /** Each settles once its request is granted or found to be denied. */
   readonly #undecided = new Set<Promise<unknown>>();
 
-  constructor(call: Call, turn: TurnContext, tickets: Tickets | undefined) {
+  constructor(turn: TurnContext, tickets: Tickets | undefined) {
     this.#tickets = tickets;
-    this.#call = call;
     this.#turn = turn;
   }
 
-  async onPermission(
-    request: PermissionRequest,
-    action: ToolAction,
-    facts: ActionFacts,
-  ): Promise<void> {
-    const route = `POST /permission/${request.id}/reply`;
+  async answer(request: Request, action: ToolAction, facts: ActionFacts): Promise<void> {
     const decision = this.#denialOf(request, action, facts).then(async (denial) => {
-      // Never "always", which would hold for every session in the directory.
-      if (denial === undefined) await this.#call(route, { reply: "once" });
+      if (denial === undefined) await request.reply("once");
       return denial;
     });
     this.#undecided.add(decision);
@@ -41,36 +41,33 @@ export class Requests {
     if (message === undefined) return;
     // A rejection takes the session's other open requests with it, so those are answered first.
     while (this.#undecided.size > 0) await Promise.allSettled(this.#undecided);
-    await this.#call(route, { reply: "reject", message });
-  }
-
-  async onQuestion({ id, questions }: QuestionRequest): Promise<void> {
-    const answers = await this.#turn.askUser(
-      questions.map(({ question, options, multiple }) => ({
-        question,
-        options: options.map(({ label }) => label),
-        multiple,
-      })),
-    );
-    // The model is told that an empty answer is none, and goes on.
-    await this.#call(`POST /question/${id}/reply`, { answers: answers ?? questions.map(() => []) });
+    await request.reply("reject", message);
   }
 
   async #denialOf(
-    request: PermissionRequest,
+    { permission, ticket }: Request,
     action: ToolAction,
     facts: ActionFacts,
   ): Promise<string | undefined> {
     // The tool asks again for the action itself, with all its paths.
-    if (request.permission === "external_directory") return undefined;
-    if (request.permission === "doom_loop") return GOING_IN_CIRCLES;
-    const tickets = request.permission === "bash" ? this.#tickets : undefined;
+    if (permission === "external_directory") return undefined;
+    if (permission === "doom_loop") return GOING_IN_CIRCLES;
+    const tickets = commonName(permission) === "bash" ? this.#tickets : undefined;
     const answer = await this.#turn.requestPermission(action, {
       ...facts,
       canConfine: tickets !== undefined,
     });
     if (!answer.allowed) return answer.message;
-    await tickets?.issue(ticketFor(request), answer.launcher, this.#turn.signal);
+    await tickets?.issue(ticket, answer.launcher, this.#turn.signal);
     return undefined;
   }
+}
+
+/** Lets a call to the server run beside a turn. */
+export function detach(work: Promise<unknown>, turn: TurnContext): void {
+  work.catch((error: unknown) => {
+    // A request is gone once the turn is aborted, or another request is rejected.
+    if (error instanceof HttpError && error.status === 404) return;
+    turn.emit({ type: "diagnostic", text: `${messageOf(error)}\n` });
+  });
 }

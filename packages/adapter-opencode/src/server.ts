@@ -3,19 +3,27 @@ import { text } from "node:stream/consumers";
 
 import { type AgentProcess, parseJsonObject, splitLines } from "@stitchwork/core/adapter";
 
-import type { SessionEvent } from "./api.ts";
-import { VERSION } from "./version.ts";
+import { checkVersion } from "./version.ts";
 
 export const USERNAME = "opencode";
 
 /** A loaded directory takes about 60 MB, so only this many are kept once they are unused. */
 const KEPT_DIRECTORIES = 4;
 
-/**
- * What OpenCode would otherwise load inside a directory's first turn, where loading is slow to
- * abort, and where an abort can cut short a load that later turns depend on.
- */
-const WARM_UPS = ["/config/providers", "/experimental/tool/ids", "/skill", "/api/reference"];
+/** How one generation's server is spoken to. */
+export interface Wire {
+  /** What the path of every call begins with. */
+  readonly base: string;
+  /** The query parameter that names a directory. */
+  readonly directoryKey: string;
+  readonly paths: Readonly<Record<"version" | "events", string>>;
+  /** What to load before a directory's first turn. */
+  readonly warmUps: readonly string[];
+  /** The route that unloads a directory. */
+  readonly unload: string;
+  /** An event, and the session whose listener is to hear it. */
+  address(message: Record<string, unknown>): [session: string | undefined, event: unknown];
+}
 
 /** An error answer from the server. */
 export class HttpError extends Error {
@@ -23,7 +31,8 @@ export class HttpError extends Error {
   readonly status: number;
 
   constructor(status: number, body: string) {
-    const data = parseJsonObject(body)?.data as { message?: string } | undefined;
+    const error = parseJsonObject(body);
+    const data = (error?.data ?? error) as { message?: string } | undefined;
     super(`OpenCode: ${data?.message ?? (body.slice(0, 1000) || `status ${status}`)}`);
     this.status = status;
   }
@@ -35,7 +44,8 @@ export type Call = <Result = unknown>(route: string, body?: object) => Promise<R
 /** One `opencode serve` process. `fetch` would not do: its sockets keep a program alive. */
 export class Server {
   /** Who hears the events of each session. A subagent's go to its parent's listener. */
-  readonly listeners = new Map<string, (event: SessionEvent) => void>();
+  readonly listeners = new Map<string, (event: never) => void>();
+  readonly #wire: Wire;
   readonly #url: string;
   readonly #auth: string;
   /** How many conversations each loaded directory has, from the least recently used. */
@@ -43,23 +53,24 @@ export class Server {
   readonly #loaded = new Map<string, Promise<unknown>>();
   #unloading: Promise<unknown> = Promise.resolve();
 
-  private constructor(url: string, password: string) {
-    this.#url = url;
+  private constructor(wire: Wire, url: string, password: string) {
+    this.#wire = wire;
+    this.#url = url + wire.base;
     this.#auth = `${USERNAME}:${password}`;
   }
 
-  static async connect(process: AgentProcess, password: string): Promise<Server> {
+  static async connect(wire: Wire, process: AgentProcess, password: string): Promise<Server> {
     const url = await new Promise<string>((resolve) => {
       process.onLine((line) => {
-        const found = /listening on (http:\S+)/.exec(line)?.[1];
+        const found = /(?:listening on |^\{"url":")(http:[^\s"]+)/.exec(line)?.[1];
         if (found) resolve(found);
         else process.diagnose(`${line}\n`);
       });
     });
-    const server = new Server(url, password);
-    const health = parseJsonObject(await text(await server.#send("GET /global/health")));
+    const server = new Server(wire, url, password);
+    const health = parseJsonObject(await text(await server.#send(`GET ${wire.paths.version}`)));
     if (typeof health?.version !== "string") throw new Error("OpenCode did not state its version.");
-    VERSION.check(health.version);
+    checkVersion(health.version);
     await server.#listen(process);
     return server;
   }
@@ -79,7 +90,7 @@ export class Server {
     for (const [oldest] of unused.slice(0, -KEPT_DIRECTORIES)) {
       this.#users.delete(oldest);
       this.#loaded.delete(oldest);
-      const unload = this.#call(oldest, "POST /instance/dispose");
+      const unload = this.#call(oldest, this.#wire.unload);
       this.#unloading = Promise.allSettled([this.#unloading, unload]);
     }
   }
@@ -89,7 +100,7 @@ export class Server {
     const query = new URLSearchParams({ directory, "location[directory]": directory }).toString();
     const load = async (path: string): Promise<unknown> =>
       (await this.#send(`GET ${path}?${query}`)).on("error", () => {}).resume();
-    return Promise.allSettled(WARM_UPS.map(load));
+    return Promise.allSettled(this.#wire.warmUps.map(load));
   }
 
   #count(directory: string, change: number): void {
@@ -99,7 +110,8 @@ export class Server {
   }
 
   async #call<Result>(directory: string, route: string, body?: object): Promise<Result> {
-    const response = await this.#send(`${route}?directory=${encodeURIComponent(directory)}`, body);
+    const query = `${this.#wire.directoryKey}=${encodeURIComponent(directory)}`;
+    const response = await this.#send(`${route}?${query}`, body);
     return JSON.parse((await text(response)) || "null") as Result;
   }
 
@@ -118,12 +130,15 @@ export class Server {
 
   /** Resolves at the first event, after which none is missed. */
   async #listen(process: AgentProcess): Promise<void> {
-    const stream = await this.#send("GET /global/event");
+    const stream = await this.#send(`GET ${this.#wire.paths.events}`);
     const { promise: connected, resolve } = Promise.withResolvers<void>();
     const read = splitLines((line) => {
       if (!line.startsWith("data:")) return;
       resolve();
-      this.#route(parseJsonObject(line.slice("data:".length))?.payload as SessionEvent | undefined);
+      const [session, event] = this.#wire.address(
+        parseJsonObject(line.slice("data:".length)) ?? {},
+      );
+      this.listeners.get(session ?? "")?.(event as never);
     });
     stream.setEncoding("utf8").on("data", (chunk: string) => {
       try {
@@ -137,11 +152,5 @@ export class Server {
     stream.on("close", () => void process.stop());
     stream.socket.unref();
     await connected;
-  }
-
-  #route(event: SessionEvent | undefined): void {
-    if (!event?.properties) return;
-    const parent = event.type === "session.created" ? event.properties.info.parentID : undefined;
-    this.listeners.get(parent ?? event.properties.sessionID ?? "")?.(event);
   }
 }

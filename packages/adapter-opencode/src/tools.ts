@@ -1,7 +1,6 @@
 import type { ActionFacts, ToolAction, ToolKind } from "@stitchwork/core/adapter";
 
-import type { ToolMetadata } from "./api.ts";
-import { withoutGuard } from "./plugin.ts";
+import { withoutGuard } from "./shell.ts";
 
 const KINDS = new Map<string, ToolKind>([
   ["read", "read"],
@@ -22,6 +21,25 @@ const KINDS = new Map<string, ToolKind>([
   ["task", "think"],
 ]);
 
+/** OpenCode 1's names for the tools that OpenCode 2 renamed. */
+const RENAMED = new Map([
+  ["shell", "bash"],
+  ["subagent", "task"],
+  ["patch", "apply_patch"],
+]);
+
+const EDIT_TOOLS = new Set(["write", "apply_patch"]);
+
+/** What a tool says about the files that it changes, and the session that it starts. The API leaves it untyped. */
+export interface ToolMetadata {
+  readonly filepath?: string;
+  readonly diff?: string;
+  readonly files?: readonly { readonly filePath: string; readonly movePath?: string }[];
+  readonly command?: string;
+  readonly exit?: number | null;
+  readonly sessionId?: string;
+}
+
 /** All that is known of one tool call, from its parts and its permission request. */
 export interface ToolCall {
   readonly name: string;
@@ -31,7 +49,7 @@ export interface ToolCall {
 
 export function actionOf(call: ToolCall, mcpServers: readonly string[]): ToolAction {
   const { name, input, metadata } = call;
-  const kind = KINDS.get(name);
+  const kind = KINDS.get(commonName(name));
   if (kind === undefined) {
     return { kind: "other", name, title: name, input, mcpServer: serverOf(name, mcpServers) };
   }
@@ -43,23 +61,45 @@ export function actionOf(call: ToolCall, mcpServers: readonly string[]): ToolAct
 }
 
 /** What core needs beside the action. */
-export function factsOf({ name, input }: ToolCall): ActionFacts {
+export function factsOf({ name, input }: ToolCall, hasPosixShell: boolean): ActionFacts {
   if (name === "grep") {
     return {
       search: {
-        pattern: firstText(input.pattern) ?? "",
+        pattern: searchedFor(input),
         globs: [firstText(input.include) ?? ""].filter(Boolean),
       },
     };
   }
   return {
     folder: firstText(input.workdir),
-    isOpaque: typeof input.command !== "string" || process.platform === "win32",
+    isOpaque: typeof input.command !== "string" || !hasPosixShell || process.platform === "win32",
   };
 }
 
 export function isBuiltIn(tool: string): boolean {
-  return KINDS.has(tool);
+  return KINDS.has(commonName(tool));
+}
+
+/** A tool's name in OpenCode 1, so that either name means it in both. */
+export function commonName(tool: string): string {
+  return RENAMED.get(tool) ?? tool;
+}
+
+/** The permission that an entry of `allowedTools` stands for. */
+export function permissionFor(tool: string): string {
+  return EDIT_TOOLS.has(commonName(tool)) ? "edit" : commonName(tool);
+}
+
+/** How the names of an MCP server's tools begin. */
+export function toolPrefix(server: string): string {
+  return `${server.replace(/[^\w-]/g, "_")}_`;
+}
+
+/** OpenCode 2 can take the pattern as plain text, or in either case. */
+function searchedFor({ pattern, literal, caseSensitive }: ToolCall["input"]): string {
+  const given = firstText(pattern) ?? "";
+  const expression = literal ? given.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&") : given;
+  return caseSensitive === false ? `(?i)${expression}` : expression;
 }
 
 function pathsOf({ input, metadata }: ToolCall): string[] | undefined {
@@ -73,7 +113,7 @@ function pathsOf({ input, metadata }: ToolCall): string[] | undefined {
 
 /** A tool is named `<server>_<tool>`. Where two servers could be meant, neither is vouched for. */
 function serverOf(tool: string, servers: readonly string[]): string | undefined {
-  const owners = servers.filter((name) => tool.startsWith(`${name.replace(/[^\w-]/g, "_")}_`));
+  const owners = servers.filter((name) => tool.startsWith(toolPrefix(name)));
   return owners.length === 1 ? owners[0] : undefined;
 }
 

@@ -7,25 +7,43 @@ import {
   type UsageQuery,
 } from "@stitchwork/core/adapter";
 
-import { type Tokens, totalOf } from "./api.ts";
 import { databaseFile } from "./config.ts";
+import { hasTable } from "./records.ts";
+import { type Tokens, totalOf } from "./tokens.ts";
 
 /** A row's time is taken before it is committed, so a slow writer's may lie behind our position. */
 const OVERLAP_MS = 60_000;
 
+/** Where OpenCode 1 and OpenCode 2 keep the same things. */
+const LAYOUTS = [
+  { sessions: "session", messages: "message", provider: "providerID", model: "modelID" },
+  {
+    sessions: "session_v2",
+    messages: "session_message",
+    provider: "model.providerID",
+    model: "model.id",
+  },
+];
+
 /** Starts from the sessions, because messages are indexed by session but not by time. */
-const FINISHED_MESSAGES = `
+function finishedMessages({
+  sessions,
+  messages,
+  provider,
+  model,
+}: (typeof LAYOUTS)[number]): string {
+  return `
   WITH RECURSIVE line(id, root, parent) AS (
-    SELECT id, id, parent_id FROM session WHERE time_updated >= :since
+    SELECT id, id, parent_id FROM ${sessions} WHERE time_updated >= :since
     UNION
-    SELECT line.id, session.id, session.parent_id FROM line JOIN session ON session.id = line.parent
+    SELECT line.id, session.id, session.parent_id FROM line JOIN ${sessions} AS session ON session.id = line.parent
   )
   SELECT root, time_updated AS updated, data ->> '$.tokens' AS tokens,
-    (data ->> '$.providerID') || '/' || (data ->> '$.modelID') AS model,
+    (data ->> '$.${provider}') || '/' || (data ->> '$.${model}') AS model,
     data ->> '$.time.created' AS created, data ->> '$.time.completed' AS completed
-  FROM line CROSS JOIN message ON message.session_id = line.id
-  WHERE parent IS NULL AND time_updated >= :from AND completed >= :since AND tokens IS NOT NULL
-  ORDER BY updated`;
+  FROM line CROSS JOIN ${messages} AS message ON message.session_id = line.id
+  WHERE parent IS NULL AND time_updated >= :from AND completed >= :since AND tokens IS NOT NULL`;
+}
 
 interface Row {
   readonly root: string;
@@ -59,8 +77,11 @@ export async function* readUsage(query: UsageQuery, host: Host): AsyncIterable<U
 }
 
 function readRows(file: string, bounds: { since: number; from: number }): Row[] {
-  return readDatabase(
-    file,
-    (database) => database.prepare(FINISHED_MESSAGES).all(bounds) as unknown as Row[],
+  return readDatabase(file, (database) =>
+    LAYOUTS.filter(({ sessions }) => hasTable(database, sessions))
+      .flatMap(
+        (layout) => database.prepare(finishedMessages(layout)).all(bounds) as unknown as Row[],
+      )
+      .sort((one, other) => one.updated - other.updated),
   );
 }

@@ -1,27 +1,22 @@
-import { messageOf, Tickets, type TurnContext, type TurnOutcome } from "@stitchwork/core/adapter";
+import type { Prompt, TurnContext, TurnOutcome } from "@stitchwork/core/adapter";
 
+import { failureOfError, forProvider } from "../failures.ts";
+import type { OpenSession } from "../generation.ts";
+import { detach, Requests } from "../requests.ts";
+import { HttpError } from "../server.ts";
+import { ticketFor } from "../shell.ts";
+import type { ToolMetadata } from "../tools.ts";
 import type {
   AssistantMessage,
   Part,
   PermissionRequest,
+  QuestionRequest,
   SessionEvent,
-  ToolMetadata,
   VendorError,
 } from "./api.ts";
-import { failureOfError, forProvider } from "./failures.ts";
-import { Requests } from "./requests.ts";
-import { type Call, HttpError, type Server } from "./server.ts";
-import { type Scope, Translator } from "./translator.ts";
+import { Translator } from "./translator.ts";
 
 const EVENT_LAG_MS = 1000;
-
-/** An open session on a server. */
-export interface OpenSession extends Scope {
-  readonly server: Server;
-  readonly call: Call;
-  /** Absent where commands are not confined. */
-  readonly tickets: Tickets | undefined;
-}
 
 /**
  * One turn. Its end is the answer to the blocking message call, because "idle" also comes while
@@ -30,6 +25,7 @@ export interface OpenSession extends Scope {
 export class Turn {
   readonly #open: OpenSession;
   readonly #context: TurnContext;
+  readonly #bodyOf: (prompt: Prompt) => object;
   readonly #translator: Translator;
   readonly #requests: Requests;
   readonly #startedAt = Date.now();
@@ -42,20 +38,21 @@ export class Turn {
   readonly #steered = new Set<string>();
   #over = false;
 
-  constructor(open: OpenSession, context: TurnContext) {
+  constructor(open: OpenSession, context: TurnContext, bodyOf: (prompt: Prompt) => object) {
+    this.#bodyOf = bodyOf;
     this.#open = open;
     this.#context = context;
     this.#translator = new Translator(open);
-    this.#requests = new Requests(open.call, context, open.tickets);
+    this.#requests = new Requests(context, open.tickets);
   }
 
-  async run(body: object): Promise<TurnOutcome> {
+  async run(prompt: Prompt): Promise<TurnOutcome> {
     const { signal } = this.#context;
     if (signal.aborted) return {};
     this.#follow(this.#open.id);
     signal.addEventListener("abort", this.#abort);
     try {
-      this.#post(body);
+      this.#post(prompt);
       let last: AssistantMessage | HttpError | undefined;
       // The list grows while the turn is steered.
       for (const post of this.#posts) last = await post;
@@ -69,15 +66,19 @@ export class Turn {
     }
   }
 
-  /** Adds a message, which the session takes up at its next step. */
-  steer(text: string, body: object): boolean {
+  steer(prompt: Prompt): boolean {
     if (this.#over || this.#context.signal.aborted) return false;
-    this.#steered.add(text);
-    this.#post(body);
+    this.#steered.add(prompt.text);
+    this.#post(prompt);
     return true;
   }
 
-  #post(body: object): void {
+  stop(): Promise<unknown> {
+    return this.#open.call(`POST /session/${this.#open.id}/abort`);
+  }
+
+  #post(prompt: Prompt): void {
+    const body = this.#bodyOf(prompt);
     const { call, id } = this.#open;
     const post = call<{ info: AssistantMessage }>(`POST /session/${id}/message`, body).then(
       ({ info }) => info,
@@ -117,7 +118,7 @@ export class Turn {
 
   #follow(session: string): void {
     this.#sessions.add(session);
-    this.#open.server.listeners.set(session, (event) => {
+    this.#open.server.listeners.set(session, (event: SessionEvent) => {
       this.#receive(event);
       this.#wake?.();
     });
@@ -126,10 +127,10 @@ export class Turn {
   #receive(event: SessionEvent): void {
     switch (event.type) {
       case "permission.asked": {
-        return this.#detach(this.#answer(event.properties));
+        return detach(this.#answer(event.properties), this.#context);
       }
       case "question.asked":
-        return this.#detach(this.#requests.onQuestion(event.properties));
+        return detach(this.#ask(event.properties), this.#context);
       case "session.created":
         this.#follow(event.properties.info.id);
         break;
@@ -154,8 +155,30 @@ export class Turn {
   }
 
   async #answer(request: PermissionRequest): Promise<void> {
-    await this.#translator.awaitCall(request);
-    await this.#requests.onPermission(request, ...this.#translator.actionFor(request));
+    const { id, permission, sessionID, tool } = request;
+    await this.#translator.calls.arrival(tool?.callID);
+    await this.#requests.answer(
+      {
+        permission,
+        ticket: ticketFor(sessionID, tool?.callID),
+        reply: (reply, message) =>
+          this.#open.call(`POST /permission/${id}/reply`, { reply, message }),
+      },
+      ...this.#translator.actionFor(request),
+    );
+  }
+
+  async #ask({ id, questions }: QuestionRequest): Promise<void> {
+    const given = await this.#context.askUser(
+      questions.map(({ question, options, multiple }) => ({
+        question,
+        options: options.map(({ label }) => label),
+        multiple,
+      })),
+    );
+    // The model is told that an empty answer is none, and goes on.
+    const answers = given ?? questions.map(() => []);
+    await this.#open.call(`POST /question/${id}/reply`, { answers });
   }
 
   #onPart(part: Part): void {
@@ -168,15 +191,5 @@ export class Turn {
     if (sessionId) this.#follow(sessionId);
   }
 
-  readonly #abort = (): void => {
-    this.#detach(this.#open.call(`POST /session/${this.#open.id}/abort`));
-  };
-
-  #detach(work: Promise<unknown>): void {
-    work.catch((error: unknown) => {
-      // A request is gone once the turn is aborted, or another request is rejected.
-      if (error instanceof HttpError && error.status === 404) return;
-      this.#context.emit({ type: "diagnostic", text: `${messageOf(error)}\n` });
-    });
-  }
+  readonly #abort = (): void => detach(this.stop(), this.#context);
 }

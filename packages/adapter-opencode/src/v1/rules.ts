@@ -1,5 +1,6 @@
 import type { ConversationOptions } from "@stitchwork/core/adapter";
 
+import { permissionFor } from "../tools.ts";
 import type { Agent, Rule } from "./api.ts";
 
 /** Matches every tool, as "*" does, but replaces no key of the user's and so comes after them all. */
@@ -9,19 +10,6 @@ export const STRUCTURED_OUTPUT_TOOL = "StructuredOutput";
 
 /** Permissions under which nothing is changed or run. */
 const HARMLESS = new Set(["read", "glob", "grep", "list", "external_directory", "todowrite"]);
-const EDIT_TOOLS = new Set(["write", "apply_patch", "patch"]);
-
-/** The agent that OpenCode would choose: the first that is defined. Its own list is in another order. */
-export function defaultAgent(
-  agents: readonly Agent[],
-  defined: readonly string[],
-): Agent | undefined {
-  const primaries = agents.filter(({ mode, hidden }) => mode !== "subagent" && !hidden);
-  return (
-    defined.map((wanted) => primaries.find(({ name }) => name === wanted)).find(Boolean) ??
-    primaries[0]
-  );
-}
 
 /** Rules under which a session asks before every tool, and still denies what the user denies. */
 export function sessionRules(
@@ -48,7 +36,7 @@ export function sessionRules(
 function onlyAllowed(users: Rule[], tools: readonly string[], servers: string[]): Rule[] {
   const names = tools.flatMap((tool) => [tool, tool.toLowerCase()]);
   const allowed = new Set([
-    ...names.map((name) => (EDIT_TOOLS.has(name) ? "edit" : name)),
+    ...names.map(permissionFor),
     ...servers.map((server) => `${server}_*`),
     "external_directory",
   ]);
@@ -64,7 +52,8 @@ function unruly(
   agents: readonly Agent[],
   { allowsAll, allowedTools }: ConversationOptions,
 ): Agent[] {
-  const hasSubagents = allowedTools?.some((tool) => tool.toLowerCase() === "task") ?? true;
+  const hasSubagents =
+    allowedTools?.some((tool) => permissionFor(tool.toLowerCase()) === "task") ?? true;
   if (allowsAll || !hasSubagents) return [];
   return agents.filter(({ permission: rules }) => {
     const own = rules.slice(rules.findLastIndex((each) => each.permission === ASK_MARKER) + 1);

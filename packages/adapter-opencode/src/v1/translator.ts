@@ -5,41 +5,30 @@ import {
   type ToolAction,
 } from "@stitchwork/core/adapter";
 
-import type {
-  Message,
-  Part,
-  PermissionRequest,
-  SessionEvent,
-  ToolMetadata,
-  ToolPart,
-} from "./api.ts";
-import { failureOfRetry, forProvider } from "./failures.ts";
+import { Calls } from "../calls.ts";
+import { failureOfRetry, forProvider } from "../failures.ts";
+import type { OpenSession } from "../generation.ts";
+import { usageOf } from "../tokens.ts";
+import { actionOf, factsOf, type ToolMetadata } from "../tools.ts";
+import type { Message, Part, PermissionRequest, SessionEvent, ToolPart } from "./api.ts";
 import { STRUCTURED_OUTPUT_TOOL } from "./rules.ts";
-import { actionOf, factsOf, type ToolCall } from "./tools.ts";
 
 /** Known, and of no use to a caller. */
 const QUIET_EVENTS =
   /^(session\.(updated|diff|idle|created|error)|(permission|question)\.(replied|rejected))$/;
 
-const CALL_LAG_MS = 2000;
-
 /** What a translator must know of its conversation. */
-export interface Scope {
-  readonly id: string;
-  /** Every MCP server of the directory. */
-  readonly mcpServers: readonly string[];
-}
+type Scope = Pick<OpenSession, "id" | "mcpServers" | "hasPosixShell">;
 
 /** Turns the events of one turn, its subagents' included, into the gateway's. */
 export class Translator {
   /** The model of the latest call, as `provider/model`. */
   model: string | undefined;
+  readonly calls = new Calls();
   readonly #scope: Scope;
   /** The parts whose deltas are for the caller: not a subagent's, and not a compaction's. */
   readonly #streams = new Map<string, "text" | "reasoning">();
   readonly #answers = new Set<string>();
-  readonly #calls = new Map<string, ToolCall>();
-  readonly #awaited = new Map<string, () => void>();
   /** A part is sent again whenever it changes, but is to be reported once in each state. */
   readonly #reported = new Set<string>();
 
@@ -78,16 +67,6 @@ export class Translator {
     }
   }
 
-  /** Resolves once the call's arguments are known. Its permission request may come first. */
-  async awaitCall({ tool }: PermissionRequest): Promise<void> {
-    if (!tool || this.#calls.has(tool.callID)) return;
-    const arrival = Promise.withResolvers<void>();
-    this.#awaited.set(tool.callID, arrival.resolve);
-    const giveUp = setTimeout(arrival.resolve, CALL_LAG_MS);
-    await arrival.promise;
-    clearTimeout(giveUp);
-  }
-
   /** What a permission request is about. Only the request has the diff of a new file. */
   actionFor({
     permission,
@@ -95,10 +74,10 @@ export class Translator {
     metadata,
     tool,
   }: PermissionRequest): [ToolAction, ActionFacts] {
-    const known = this.#calls.get(tool?.callID ?? "");
+    const known = this.calls.get(tool?.callID);
     const call = { name: known?.name ?? permission, input: known?.input ?? { patterns }, metadata };
-    if (tool) this.#calls.set(tool.callID, call);
-    return [actionOf(call, this.#scope.mcpServers), factsOf(call)];
+    if (tool) this.calls.set(tool.callID, call);
+    return [actionOf(call, this.#scope.mcpServers), factsOf(call, this.#scope.hasPosixShell)];
   }
 
   #readMessage(message: Message, isOwn: boolean): AgentEvent[] {
@@ -113,13 +92,7 @@ export class Translator {
   #readPart(part: Part): AgentEvent[] {
     if (part.type === "tool") return this.#readTool(part);
     if (part.type === "step-start") return this.#isNew(part.id) ? [{ type: "step" }] : [];
-    if (part.type === "step-finish") {
-      if (!this.#isNew(part.id)) return [];
-      const { input, output, reasoning, cache } = part.tokens;
-      const inputTokens = input + cache.read + cache.write;
-      const outputTokens = output + reasoning;
-      return [{ type: "usage", inputTokens, outputTokens, cachedTokens: cache.read }];
-    }
+    if (part.type === "step-finish") return this.#isNew(part.id) ? [usageOf(part.tokens)] : [];
     const isStream = part.type === "text" || part.type === "reasoning";
     if (isStream && this.#answers.has(part.messageID)) this.#streams.set(part.id, part.type);
     return [];
@@ -127,10 +100,9 @@ export class Translator {
 
   #readTool({ id, tool: name, callID, state }: ToolPart): AgentEvent[] {
     if (state.status === "pending" || name === STRUCTURED_OUTPUT_TOOL) return [];
-    const metadata: ToolMetadata = { ...this.#calls.get(callID)?.metadata, ...state.metadata };
+    const metadata: ToolMetadata = { ...this.calls.get(callID)?.metadata, ...state.metadata };
     const call = { name, input: state.input, metadata };
-    this.#calls.set(callID, call);
-    this.#awaited.get(callID)?.();
+    this.calls.set(callID, call);
     if (!this.#isNew(id + state.status)) return [];
     const status = state.status === "error" ? "failed" : state.status;
     const action = actionOf(call, this.#scope.mcpServers);

@@ -2,12 +2,12 @@ import { readFileSync } from "node:fs";
 
 import { expect, onTestFinished, test, vi } from "vitest";
 
-import { failureOfError } from "./failures.ts";
-import { actionOf } from "./tools.ts";
+import { failureOfError } from "../failures.ts";
+import { actionOf } from "../tools.ts";
 import { Translator } from "./translator.ts";
 
 function recorded(name: string): any[] {
-  const text = readFileSync(new URL(`../recordings/${name}.jsonl`, import.meta.url), "utf8");
+  const text = readFileSync(new URL(`../../recordings/${name}.jsonl`, import.meta.url), "utf8");
   const lines = text.trim().split("\n");
   return lines.map((line) => JSON.parse(line).event.payload).filter((e) => e.properties.sessionID);
 }
