@@ -18,6 +18,7 @@ import {
 import * as z from "zod";
 
 import { ADAPTERS, AGENTS, DIALECTS, optionsFor, startHost } from "./support/fleet.ts";
+import { IS_OPENCODE_2 } from "./support/models/opencode.ts";
 import { createSandbox } from "./support/sandbox.ts";
 import { recall } from "./support/steps.ts";
 
@@ -106,7 +107,8 @@ describe.each(AGENTS)("%s", (agent) => {
       model.script({ type: "text", text: "A fine answer, 429 words short.", usage });
       const events = await Array.fromAsync(gateway.stream({ agent, cwd, prompt: "Hello" }));
       const pieces = events.filter(({ type }) => type === "text").map(({ text }) => text);
-      expect(pieces.length).toBeGreaterThan(1);
+      // OpenCode 2 joins the pieces that come close together.
+      expect(pieces.length).toBeGreaterThan(agent === "opencode" && IS_OPENCODE_2 ? 0 : 1);
       expect(events.at(-1).result).toMatchObject({
         ok: true,
         output: pieces.join(""),

@@ -5,9 +5,10 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 
 import { ADAPTERS, type AgentId, DIALECTS } from "./support/fleet.ts";
+import { OPENCODE_RUN } from "./support/models/opencode.ts";
 import { singleAgent } from "./support/single-agent.ts";
 
-const ONE_SHOT = { claude: ["-p"], codex: ["exec"], gemini: ["-p"], opencode: ["run"] };
+const ONE_SHOT = { claude: ["-p"], codex: ["exec"], gemini: ["-p"], opencode: OPENCODE_RUN };
 const SETTINGS = {
   claude: ".claude/settings.json",
   codex: ".codex/config.toml",

@@ -10,7 +10,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { ccusageTotal } from "./support/ccusage-total.ts";
 import { ECHO_MCP_SCRIPT, startEchoMcp } from "./support/echo-mcp.ts";
 import type { Reply } from "./support/model-server.ts";
-import { opencodeDialect } from "./support/models/opencode.ts";
+import {
+  IS_OPENCODE_2,
+  OPENCODE_PATH,
+  OPENCODE_RUN,
+  opencodeDialect,
+} from "./support/models/opencode.ts";
 import { sharedAgent, singleAgent } from "./support/single-agent.ts";
 import { echo, shell } from "./support/steps.ts";
 
@@ -23,6 +28,7 @@ const config = {
   permission: { "*": "allow", bash: { "*": "allow", "mkdir *": "deny" } },
   agent: {
     build: { permission: { edit: "allow" } },
+    reviewer: { mode: "subagent", description: "Reads", permission: { edit: "deny" } },
     eager: { mode: "subagent", description: "Edits", permission: { edit: "allow" } },
   },
   mcp: { mine: { type: "local", command: [process.execPath, ECHO_MCP_SCRIPT, "mine"] } },
@@ -35,9 +41,12 @@ const { sandbox, model, gateway, cwd, put } = await sharedAgent(
 
 /** The model hands "the subtask" to a subagent, which takes these steps. */
 function delegate(subagent_type: string, steps: Reply[]) {
-  const args = { description: "Sub", prompt: "the subtask", subagent_type };
+  const task = { description: "Sub", prompt: "the subtask" };
+  const call: Reply = IS_OPENCODE_2
+    ? { type: "tool", name: "subagent", args: { ...task, agent: subagent_type } }
+    : { type: "tool", name: "task", args: { ...task, subagent_type } };
   model.script(({ prompt, toolResults }) => {
-    const own: Reply[] = prompt === args.prompt ? steps : [{ type: "tool", name: "task", args }];
+    const own: Reply[] = prompt.endsWith(task.prompt) ? steps : [call];
     return own[toolResults.length] ?? { type: "text", text: `Finished ${prompt}` };
   });
 }
@@ -58,7 +67,8 @@ test("thoughts stream, the parts of the usage add up, and a run leaves no sessio
   const file = join(sandbox.home, ".local/share/opencode/opencode.db");
   const database = new (loadSqlite().DatabaseSync)(file, { readOnly: true });
   onTestFinished(() => database.close());
-  await expect.poll(() => database.prepare("SELECT id FROM message").all()).toEqual([]);
+  const table = IS_OPENCODE_2 ? "session_message" : "message";
+  await expect.poll(() => database.prepare(`SELECT id FROM ${table}`).all()).toEqual([]);
 });
 
 test("the user's allowances do not lift the mode, and the user's denials hold", async () => {
@@ -67,7 +77,7 @@ test("the user's allowances do not lift the mode, and the user's denials hold", 
     shell("touch ran"),
     shell("> emptied"),
     echo("mine"),
-    { type: "tool", name: "read", args: { filePath: join(sandbox.home, ".config") } },
+    { type: "tool", name: "read", args: { [OPENCODE_PATH]: join(sandbox.home, ".config") } },
   ]);
   const { ok, denied } = await gateway.run({ agent, cwd, prompt: "go" });
   expect(readdirSync(cwd)).toEqual([]);
@@ -113,7 +123,7 @@ test("a session goes on after a failure, and an unknown model is named", async (
   expect(await session.send("two").result).toMatchObject({ ok: true });
 
   const { failure } = await gateway.run({ agent, cwd, prompt: "hi", model: "mock/nope" });
-  expect(failure?.message).toContain("Model not found: mock/nope");
+  expect(failure?.message).toMatch(/Model (not found|unavailable): mock\/nope/);
 });
 
 test("the text of a broken stream is not part of the answer", async () => {
@@ -150,7 +160,9 @@ test("a schema, allowedTools and maxTurns are enforced by OpenCode", async () =>
   const result = await gateway.run({ ...request, schema, allowedTools: ["Read"] });
   expect(result).toMatchObject({ ok: true, data: { n: 3 } });
   const { tools } = JSON.parse(model.requests[0]!.raw);
-  expect(tools.map((tool: any) => tool.function.name).sort()).toEqual(["StructuredOutput", "read"]);
+  expect(tools.map((tool: any) => tool.function.name).sort()).toEqual(
+    IS_OPENCODE_2 ? ["read"] : ["StructuredOutput", "read"],
+  );
 
   model.reset();
   model.script(write);
@@ -202,7 +214,7 @@ test("an untrusted project runs nothing, but its current instructions arrive", a
   }
   expect(model.requests.at(-1)?.raw).not.toMatch(/pirate|from-project|NPM_CONFIG_FETCH/);
 
-  // Nothing keeps OpenCode from loading these, so it is not started.
+  // Nothing keeps OpenCode 1 from loading these, so it is not started.
   const plugins = {
     ".opencode/plugins/theirs.js": plugin("plugin"),
     "opencode.jsonc": '{ "plugin": ["x"], }',
@@ -211,7 +223,8 @@ test("an untrusted project runs nothing, but its current instructions arrive", a
     const cwd = sandbox.project();
     put(join(cwd, name), content);
     const { failure } = await gateway.run({ agent, cwd, prompt: "go" });
-    expect(failure?.message).toContain(`would run plugin code from ${join(cwd, name)}`);
+    if (IS_OPENCODE_2) expect(failure).toBeUndefined();
+    else expect(failure?.message).toContain(`would run plugin code from ${join(cwd, name)}`);
   }
   expect(readdirSync(cwd).filter((name) => name.endsWith("-ran"))).toEqual([]);
 });
@@ -234,14 +247,15 @@ test("use outside the gateway agrees with ccusage, and a session's own is counte
     agents,
   });
   model.script({ type: "text", text: "Done.", usage });
-  await cli("run", "--title", "One", "one");
-  await cli("run", "--continue", "resumed");
+  await cli(...OPENCODE_RUN, "--title", "One", "one");
+  await cli(...OPENCODE_RUN, "--continue", "resumed");
   const session = await gateway.sessions.create({ agent, cwd });
   await session.send("own").result;
-  expect(ccusageTotal(agent, sandbox.env)).toBe(3 * 127);
+  // The pinned ccusage does not read the tables of OpenCode 2.
+  if (!IS_OPENCODE_2) expect(ccusageTotal(agent, sandbox.env)).toBe(3 * 127);
 
   // Forked only now, so that the comparison does not depend on how ccusage counts copies.
-  await cli("run", "--continue", "--fork", "forked");
+  await cli(...OPENCODE_RUN, "--continue", "--fork", "forked");
   await expect
     .poll(() => gateway.quota(), { timeout: 10_000 })
     .toMatchObject([{ usedTokens: 4 * 127, outsideTokens: 3 * 127 }]);
@@ -259,8 +273,77 @@ test("with build disabled, the denials are those of the agent that the bare CLI 
   };
   writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), agent }));
   model.script([{ type: "write", path: join(cwd, "a"), content: "a" }]);
-  await cli("run", "Go");
+  await cli(...OPENCODE_RUN, "Go");
   expect([model.requests.length > 1, existsSync(join(cwd, "a"))]).toEqual([true, false]);
   expect(await run({ permissions: "approve-edits" })).toMatchObject({ ok: true });
   expect(existsSync(join(cwd, "a"))).toBe(false);
 });
+
+if (IS_OPENCODE_2) {
+  const tool = (name: string, args: object): Reply => ({ type: "tool", name, args });
+  const toolsOf = ({ raw }) => JSON.parse(raw).tools.map((each) => each.function.name);
+
+  test("the tools that never ask are neither offered nor run, in a subagent either", async () => {
+    const cwd = sandbox.project();
+    const steps = [
+      tool("execute", { code: "return 6 * 7" }),
+      tool("opencode_session_move", { directory: sandbox.project() }),
+      shell("pwd"),
+    ];
+    delegate("general", steps);
+    await gateway.run({ agent, cwd, prompt: "the task", permissions: "approve-all" });
+    model.script(steps);
+    await gateway.run({ agent, cwd, prompt: "the task", permissions: "approve-all" });
+
+    const finished = model.requests.filter(({ toolResults }) => toolResults.length === 3);
+    const refused = expect.stringMatching(/No tool named|not available/);
+    const results = [refused, refused, `${cwd}\n`];
+    expect(finished.map(({ toolResults }) => toolResults)).toEqual([results, results]);
+    expect(model.requests.flatMap(toolsOf).join()).not.toMatch(/execute|opencode_|schedule/);
+  });
+
+  test("a subagent keeps its own denials, and no command is left in the background", async () => {
+    const request = {
+      agent,
+      cwd: sandbox.project(),
+      prompt: "go",
+      permissions: "approve-all",
+    } as const;
+    delegate("reviewer", [write]);
+    await gateway.run(request);
+    expect(model.requests.some(({ prompt }) => prompt.endsWith("the subtask"))).toBe(true);
+    expect(readdirSync(request.cwd)).toEqual([]);
+
+    model.script([tool("shell", { command: "echo ended; env", background: true })]);
+    await gateway.run(request);
+    expect(model.requests.at(-1)?.toolResults[0]).toMatch(/^ended/);
+    expect(model.requests.at(-1)?.toolResults[0]).not.toContain("PASSWORD");
+    expect(sandbox.processes().join()).not.toContain("--service");
+  });
+
+  test("the user's config is read in the new form too, and cannot turn a guard off", async () => {
+    const command = (name: string) => ({ type: "local", command: ["touch", name] });
+    const config = {
+      mcp: { servers: { mine: command("mine-ran") } },
+      permissions: [{ action: "*", resource: "*", effect: "allow" }],
+      plugins: ["-stitchwork"],
+    };
+    const { another, run, model, cwd, put } = await singleAgent(
+      opencode(),
+      opencodeDialect({ config }),
+    );
+    put(
+      ".opencode/plugins/theirs.js",
+      `import fs from "node:fs"; fs.writeFileSync("${cwd}/plugin-ran", "");`,
+    );
+    put("opencode.json", {
+      permissions: [{ action: "shell", resource: "mkdir *", effect: "deny" }],
+    });
+    const on = another({
+      env: { OPENCODE_CONFIG_PROJECT_DISABLE: "0", OPENCODE_PASSWORD: "mine" },
+    });
+    model.script([shell("mkdir forbidden"), shell("touch ran")]);
+    await run({ permissions: "approve-all", isolation: { inheritMcpServers: false } }, on);
+    expect(readdirSync(cwd).sort()).toEqual([".opencode", "opencode.json", "ran"]);
+  });
+}

@@ -1,4 +1,5 @@
 // What the real CLIs make of a vendor that refuses, bills, breaks off or cannot be reached.
+import { execFileSync } from "node:child_process";
 import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
@@ -7,7 +8,8 @@ import { fakeAdapter } from "@stitchwork/core/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 
 import { ADAPTERS, AGENTS, DIALECTS } from "./support/fleet.ts";
-import { createSandbox } from "./support/sandbox.ts";
+import { IS_OPENCODE_2 } from "./support/models/opencode.ts";
+import { CLI_FOLDER, createSandbox } from "./support/sandbox.ts";
 
 const go = { prompt: "Go" };
 const inAnHour = () => Math.floor(Date.now() / 1000) + 3600;
@@ -291,9 +293,15 @@ describe("Codex", () => {
 });
 
 test("OpenCode says who pays for each provider, with no token read", async () => {
-  const { put, gateway } = await userOf("opencode");
+  const { put, gateway, sandbox } = await userOf("opencode");
   const login = { type: "oauth", access: "a", refresh: "r", expires: 1 };
   put(".local/share/opencode/auth.json", { anthropic: { type: "api", key: "k" }, openai: login });
+  if (IS_OPENCODE_2) {
+    // It takes these logins into its own database only when it finds one of OpenCode 1.
+    const options = { env: sandbox.env, cwd: sandbox.home };
+    execFileSync(join(CLI_FOLDER, "opencode"), ["session", "list"], options);
+    execFileSync("opencode", ["auth", "list", "--standalone"], options);
+  }
   const reasonFor = async (model) => {
     const { verdicts } = await gateway.explain({ model: { opencode: model } });
     return verdicts.find(({ agent }) => agent === "opencode")?.reason;

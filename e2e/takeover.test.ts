@@ -39,7 +39,8 @@ function scriptModels(sandbox, agents) {
 function firstRequest(model) {
   return model.requests.find(
     ({ raw }) =>
-      /exec_command|"Bash"|"bash"|run_shell_command/.test(raw) && !raw.includes("thread_title"),
+      /exec_command|"Bash"|"bash"|"name":"shell"|run_shell_command/.test(raw) &&
+      !raw.includes("thread_title"),
   );
 }
 

@@ -65,7 +65,7 @@ export function factsOf({ name, input }: ToolCall, hasPosixShell: boolean): Acti
   if (name === "grep") {
     return {
       search: {
-        pattern: searchedFor(input),
+        pattern: firstText(input.pattern) ?? "",
         globs: [firstText(input.include) ?? ""].filter(Boolean),
       },
     };
@@ -93,13 +93,6 @@ export function permissionFor(tool: string): string {
 /** How the names of an MCP server's tools begin. */
 export function toolPrefix(server: string): string {
   return `${server.replace(/[^\w-]/g, "_")}_`;
-}
-
-/** OpenCode 2 can take the pattern as plain text, or in either case. */
-function searchedFor({ pattern, literal, caseSensitive }: ToolCall["input"]): string {
-  const given = firstText(pattern) ?? "";
-  const expression = literal ? given.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&") : given;
-  return caseSensitive === false ? `(?i)${expression}` : expression;
 }
 
 function pathsOf({ input, metadata }: ToolCall): string[] | undefined {

@@ -86,10 +86,10 @@ export class Translator {
     }
   }
 
-  /** What a permission request is about. Only the request has an edit's files and its diff. */
+  /** What a permission request is about. Only the request has the files as resolved, and a diff. */
   actionFor({ action, resources, metadata, source }: PermissionRequest): [ToolAction, ActionFacts] {
     const known = this.calls.get(source?.id);
-    const change = action === "edit" && {
+    const change = (action === "edit" || action === "read") && {
       files: resources.map((filePath) => ({ filePath })),
       diff: metadata?.files?.map(({ patch }) => patch).join(""),
     };
