@@ -321,6 +321,16 @@ if (IS_OPENCODE_2) {
     expect(sandbox.processes().join()).not.toContain("--service");
   });
 
+  test("an answer that it continues past the output limit has both halves", async () => {
+    const isFirst = () => model.requests.length === 1;
+    model.script(() => ({ type: "text", text: isFirst() ? "First, " : "second." }));
+    model.rewrite = (piece) => (isFirst() ? piece.replace('"stop"', '"length"') : piece);
+    expect(await gateway.run({ agent, cwd, prompt: "go" })).toMatchObject({
+      ok: true,
+      output: "First, second.",
+    });
+  });
+
   test("the user's config is read in the new form too, and cannot turn a guard off", async () => {
     const command = (name: string) => ({ type: "local", command: ["touch", name] });
     const config = {

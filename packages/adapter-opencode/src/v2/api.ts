@@ -60,7 +60,7 @@ interface EventData {
   "session.execution.interrupted": { reason: string };
   "session.execution.failed": { error: VendorError };
   "session.step.started": { model: ModelRef };
-  "session.step.ended": { finish: string; tokens: Tokens };
+  "session.step.ended": { assistantMessageID: string; finish: string; tokens: Tokens };
   "session.step.failed": { tokens?: Tokens };
   "session.usage.recorded": { tokens: Tokens };
   "session.retry.scheduled": { at: number; error: VendorError };

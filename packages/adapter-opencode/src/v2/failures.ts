@@ -1,6 +1,6 @@
 import { classifyFailure, type Failure, traitsOf } from "@stitchwork/core/adapter";
 
-import { withNextTry } from "../failures.ts";
+import { CUT_OFF, withNextTry } from "../failures.ts";
 import type { VendorError } from "./api.ts";
 
 const KINDS: Readonly<Record<string, Failure["kind"]>> = {
@@ -13,6 +13,7 @@ const KINDS: Readonly<Record<string, Failure["kind"]>> = {
 
 export function failureOf(error: VendorError, now: number): Failure {
   const { type, message, status, response, retryAfterMs } = error;
+  if (type === "output-limit") return CUT_OFF;
   // It is about the task, whatever its wording says about access.
   if (type === "provider.content-filter") return { kind: "other", message };
   const said = `${status ? `HTTP ${status}: ` : ""}${message} ${response?.body ?? ""}`;

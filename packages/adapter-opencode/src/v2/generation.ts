@@ -23,8 +23,19 @@ import { Turn } from "./turn.ts";
 
 /** The built-in tools that ask before they act. The model gets no other. */
 const ASKING_TOOLS = [
-  ...["read", "glob", "grep", "skill", "edit", "write", "patch", "shell"],
-  ...["webfetch", "websearch", "question", "todowrite", "subagent"],
+  "read",
+  "glob",
+  "grep",
+  "skill",
+  "edit",
+  "write",
+  "patch",
+  "shell",
+  "webfetch",
+  "websearch",
+  "question",
+  "todowrite",
+  "subagent",
 ];
 
 /** A later config replaces a server's whole entry, which must be valid. */

@@ -27,6 +27,8 @@ export class Translator {
   readonly #scope: Scope;
   readonly #toolNames = new Map<string, string>();
   #reportedModel: string | undefined;
+  /** A message that met the output limit, which OpenCode has the model continue in a new one. */
+  #cutOff: string | undefined;
 
   constructor(scope: Scope) {
     this.#scope = scope;
@@ -44,13 +46,18 @@ export class Translator {
         return [{ type: "model", model }, { type: "step" }];
       }
       case "session.step.ended":
+        if (isOwn) {
+          const first = this.#cutOff ?? data.assistantMessageID;
+          this.#cutOff = data.finish === "length" ? first : undefined;
+        }
+        return [usageOf(data.tokens)];
       case "session.step.failed":
       case "session.usage.recorded":
         return data.tokens ? [usageOf(data.tokens)] : [];
-      case "session.text.delta":
-        return isOwn
-          ? [{ type: "text", text: data.delta, messageId: data.assistantMessageID }]
-          : [];
+      case "session.text.delta": {
+        const messageId = this.#cutOff ?? data.assistantMessageID;
+        return isOwn ? [{ type: "text", text: data.delta, messageId }] : [];
+      }
       case "session.reasoning.delta":
         return isOwn ? [{ type: "thought", text: data.delta }] : [];
       case "session.retry.scheduled": {
