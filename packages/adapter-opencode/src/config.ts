@@ -87,7 +87,8 @@ export function databaseFile(host: Host): string {
 
 /** A file or folder of the project through which OpenCode would run code. */
 export function projectCode(cwd: string, host: Host): string | undefined {
-  return searchedFolders(cwd)
+  // OpenCode 2 does not stop at the repository's root.
+  return foldersDownTo(cwd)
     .filter((folder) => folder !== host.home)
     .flatMap((folder) => [...CONFIG_NAMES, ".opencode"].map((name) => join(folder, name)))
     .find(existsSync);
@@ -223,7 +224,11 @@ function trustedFolders(options?: PlannedWork): string[] {
   return options?.trusted ? searchedFolders(options.cwd) : [];
 }
 
-/** Where OpenCode looks for a project's config: up to the repository's root, or else all the way. */
+function foldersDownTo(cwd: string): string[] {
+  return dirname(cwd) === cwd ? [cwd] : [...foldersDownTo(dirname(cwd)), cwd];
+}
+
+/** Where OpenCode 1 looks for a project's config: up to the repository's root, or else all the way. */
 export function searchedFolders(cwd: string): string[] {
   const isTop = dirname(cwd) === cwd || existsSync(join(cwd, ".git"));
   return isTop ? [cwd] : [...searchedFolders(dirname(cwd)), cwd];
