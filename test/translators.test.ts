@@ -9,7 +9,7 @@ import { AcpTurn } from "../packages/adapter-acp/src/turn.ts";
 import { Translator as Claude } from "../packages/adapter-claude/src/translator.ts";
 import { Translator as Codex } from "../packages/adapter-codex/src/translator.ts";
 import { HABITS } from "../packages/adapter-gemini/src/habits.ts";
-import { Translator as OpenCode } from "../packages/adapter-opencode/src/translator.ts";
+import { Translator as OpenCode } from "../packages/adapter-opencode/src/v1/translator.ts";
 import { agentEventSchema } from "../packages/core/src/model/schemas/agent-events.ts";
 
 function acp(habits) {
