@@ -169,7 +169,7 @@ function modelOf({ model, variant }: SessionSetup): object | undefined {
 
 function briefOf(options: ConversationOptions, { mcpServers }: SessionSetup): Brief {
   const { allowedTools, inheritMcpServers, schema } = options;
-  const given = options.mcpServers.map(({ name }) => name);
+  const given = mcpServers.filter((name) => options.mcpServers.some((each) => each.name === name));
   const inherited = inheritMcpServers ? mcpServers.map(toolPrefix) : [];
   const allowed = allowedTools?.map((tool) => permissionFor(tool.toLowerCase()));
   const format =

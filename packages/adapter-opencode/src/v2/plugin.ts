@@ -12,6 +12,7 @@ import { guardSource, type Syntax, TICKET_SOURCE } from "../shell.ts";
 
 const ID = "stitchwork";
 const POLL_MS = 25;
+const TOOLS_LIMIT_MS = 2000;
 const LOADING_LIMIT_MS = 30_000;
 
 /** Code mode runs tools from a script, out of sight. With it off, MCP tools are called directly. */
@@ -36,6 +37,18 @@ export default {
   async setup({ permission, session, shell, tool }) {
     await permission.hook("evaluate", (request) => {
       if (request.effect === "allow") request.effect = "ask";
+    });
+    // An MCP server's tools come a moment after it has connected, and some servers have none.
+    const toolless = new Set();
+    await session.hook("prompt", async ({ sessionID }) => {
+      const { metadata } = await session.get({ sessionID });
+      let missing = (metadata?.${ID}?.prefixes ?? []).filter((each) => !toolless.has(each));
+      for (let waited = 0; missing.length > 0 && waited < ${TOOLS_LIMIT_MS}; waited += ${POLL_MS}) {
+        if (waited > 0) await new Promise((resolve) => setTimeout(resolve, ${POLL_MS}));
+        const known = await tool.list();
+        missing = missing.filter((each) => !known.some(({ id }) => id.startsWith(each)));
+      }
+      for (const each of missing) toolless.add(each);
     });
     await session.hook("context", async ({ sessionID, system, tools }) => {
       const { metadata, parentID, permissions } = await session.get({ sessionID });
