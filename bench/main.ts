@@ -20,6 +20,7 @@ const GROUPS = [
   "mcp",
   "http",
   "leaves",
+  "host-tools",
 ];
 const ROOT = join(import.meta.dirname, "..");
 const PAGE = join(ROOT, "docs/performance.md");

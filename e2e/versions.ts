@@ -11,31 +11,40 @@ interface Suite {
   readonly lacks?: Readonly<Record<string, string>>;
 }
 
-const SHARED = ["agents", "permissions", "installs"];
+const SHARED = ["agents", "permissions", "installs", "host-tools"];
+const LONGER = ["daily", "refusals", "handover", "instructions"];
 const OWN = ["claude", "codex", "gemini", "opencode"];
 
-const SUITES: Readonly<Record<string, Suite>> = {
-  oldest: {
-    files: [...SHARED, ...OWN],
-    lacks: {
-      "gemini .* on (rate-429|overloaded)|a retry notice is a retry":
-        "Gemini CLI 0.61 announces no retry.",
-      "the text of a broken stream":
-        "Gemini CLI 0.61 does not say that it has begun an answer again.",
-      "a throttle is seen before the first retry":
-        "Codex 0.160 does not log its first retry over the WebSocket.",
+const SUITES: Readonly<Record<string, readonly Suite[]>> = {
+  oldest: [
+    {
+      files: [...SHARED, ...OWN],
+      lacks: {
+        "gemini .* on (rate-429|overloaded)|a retry notice is a retry":
+          "Gemini CLI 0.61 announces no retry.",
+        "the text of a broken stream":
+          "Gemini CLI 0.61 does not say that it has begun an answer again.",
+        "a throttle is seen before the first retry":
+          "Codex 0.160 does not log its first retry over the WebSocket.",
+      },
     },
-  },
-  opencode2: { files: [...SHARED, "opencode"], only: "opencode" },
-  latest: { files: [...SHARED, ...OWN, "daily", "refusals", "handover"] },
+  ],
+  opencode2: [
+    { files: ["opencode", "opencode-ui"] },
+    { files: [...SHARED, ...LONGER], only: "^(on opencode|opencode|OpenCode)|on opencode$" },
+  ],
+  latest: [{ files: [...SHARED, ...OWN, ...LONGER] }],
 };
 
 for (const set of process.argv.slice(2)) {
-  const suite = SUITES[set];
-  if (!suite) {
+  const suites = SUITES[set];
+  if (!suites) {
     throw new Error(`There is no set ${set}. Choose from: ${Object.keys(SUITES).join(", ")}.`);
   }
-  const { files, only = "", lacks = {} } = suite;
+  for (const suite of suites) run(set, suite);
+}
+
+function run(set: string, { files, only = "", lacks = {} }: Suite): void {
   for (const reason of Object.values(lacks)) console.log(`Left out on ${set}: ${reason}`);
 
   const pattern = `^${Object.keys(lacks)
