@@ -5,7 +5,6 @@ import {
   type Conversation,
   type ConversationOptions,
   type Host,
-  type McpServer,
   requirePayment,
 } from "@stitchwork/core/adapter";
 
