@@ -8,5 +8,7 @@ export default defineConfig({
     fileParallelism: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // The vendors' programs have races of their own. The report names each test that needed this.
+    retry: process.env.CI ? 1 : 0,
   },
 });

@@ -12,10 +12,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { cp } from "node:fs/promises";
-import { basename, dirname, join, relative, sep } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 
 import { isInside } from "@stitchwork/core/base";
+import { glob } from "tinyglobby";
 
 import type { GitPlace, Repository } from "./repository.ts";
 import { NEVER_COMMITTED } from "./trees.ts";
@@ -75,14 +76,23 @@ export async function copyMatches(
   patterns: readonly string[],
 ): Promise<string[]> {
   const copied: string[] = [];
-  const exclude = (path: string): boolean => [".git", "node_modules"].includes(basename(path));
+
   const filter = (source: string, target: string): boolean => {
     const path = relative(root, source);
     if (existsSync(target)) return lstatSync(target).isDirectory();
     if (!copied.some((folder) => isInside(folder, path))) copied.push(path);
     return true;
   };
-  for (const path of globSync([...patterns], { cwd: root, exclude })) {
+  // Node.js 22's own glob finds nothing for `**/.env`.
+  const matches = await glob(patterns, {
+    cwd: root,
+    onlyFiles: false,
+    expandDirectories: false,
+    ignore: ["**/.git", "**/node_modules"],
+  });
+  // A link to a folder is no match for a glob, even by its own name.
+  const named = patterns.filter((path) => existsSync(join(root, path)));
+  for (const path of new Set([...named, ...matches])) {
     await cp(join(root, path), join(worktree, path), {
       recursive: true,
       dereference: true,
