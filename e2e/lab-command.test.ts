@@ -1,12 +1,13 @@
 // `stitchwork lab` as a user runs it: the hub, other processes and a real browser.
-import { chmodSync, globSync, readFileSync, statSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, globSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 
-import { MAIN, Workspace } from "../packages/cli/fixtures/workspace.ts";
+import { ECHO_AGENT, MAIN, Workspace } from "../packages/cli/fixtures/workspace.ts";
 import { launchBrowser } from "./support/browser.ts";
 import { expectAccessible, openTab } from "./support/lab-page.ts";
 import { startServing } from "./support/serving.ts";
@@ -18,6 +19,15 @@ beforeAll(async () => void (browser = await launchBrowser()));
 afterAll(() => browser.close());
 
 const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+
+async function connect({ cwd, env }) {
+  const client = new Client({ name: "editor", version: "1" });
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args: [...MAIN, "serve"], cwd, env }),
+  );
+  onTestFinished(() => client.close());
+  return client;
+}
 
 test.each([["--demo"], [`--config=${DEMO_CONFIG}`]])(
   "lab %s is alive with no agent installed",
@@ -56,12 +66,7 @@ test("the lab shows another process's run, steers an MCP client's subagent, and 
   await space.run(["run", "from a terminal"]);
   await page.getByRole("row", { name: /echo.*done/ }).waitFor();
 
-  const client = new Client({ name: "editor", version: "1" });
-  const { cwd, env } = space;
-  await client.connect(
-    new StdioClientTransport({ command: process.execPath, args: [...MAIN, "serve"], cwd, env }),
-  );
-  onTestFinished(() => client.close());
+  const client = await connect(space);
   const call = async (name, args) =>
     (await client.callTool({ name, arguments: args })).structuredContent;
   const { agent } = await call("subagent_create", { agent: "echo", name: "Note taker" });
@@ -166,4 +171,55 @@ test("http and lab show one hub, and --origin lets another page in", async () =>
   const page = await openTab(browser, lab.link.href);
   await page.getByRole("link", { name: "Console" }).click();
   await see(page, "From a client");
+});
+
+test("the lab and an MCP client follow the config and the skills, and outlast a broken edit", async () => {
+  const space = new Workspace();
+  const configure = (content) => space.write("../home/.stitchwork/config.json", content);
+  const lab = await startServing(space, ["lab", "--port=0"]);
+  const page = await openTab(browser, lab.link.href);
+  const client = await connect(space);
+  const run = async () =>
+    JSON.stringify(await client.callTool({ name: "agent_run", arguments: { prompt: "Hello" } }));
+  expect(await run()).toContain('"ok":true');
+
+  configure({ agents: { echo: { ...ECHO_AGENT, limits: { requests: 1 } } } });
+  expect(await run()).toContain('"ok":false');
+  await see(page, "config, 1/1");
+
+  configure("{ broken");
+  await see(page, /The last good config still applies.*config\.json:1:3/);
+  await see(page, "config, 1/1");
+  expect(await run()).toContain('"ok":false');
+
+  configure({ agents: { echo: ECHO_AGENT } });
+  await page.getByText("The last good config").waitFor({ state: "detached" });
+  expect(await run()).toContain('"ok":true');
+  configure("{ broken again");
+  expect(await run()).toMatch(/The last good config still applies.*"ok":true/);
+
+  space.write("skills/haiku.md", "---\ndescription: A short poem\n---\nWrite a haiku.");
+  await page.getByRole("option", { name: "haiku" }).waitFor({ state: "attached" });
+});
+
+test("the demo has a task to review and a run to continue, in a project that it then removes", async () => {
+  const space = new Workspace();
+  const bin = dirname(space.write("../bin/empty", ""));
+  symlinkSync(execFileSync("which", ["git"], { encoding: "utf8" }).trim(), join(bin, "git"));
+  const temp = dirname(space.write("../temp/empty", ""));
+  Object.assign(space.env, { PATH: bin, TMPDIR: temp });
+  const lab = await startServing(space, ["lab", "--demo", "--port=0"]);
+  const page = await openTab(browser, lab.link.href);
+  await see(page, "20% is kept for you");
+  await page.getByRole("link", { name: "Tasks" }).click();
+  await page.getByRole("link", { name: "Fix the retry delay" }).first().click();
+  await see(page.locator(".diff"), "+    await sleep(Math.min(");
+  await page.getByRole("button", { name: "Apply", exact: true }).first().click();
+  await see(page, "applied");
+  await page.getByRole("link", { name: "Console" }).click();
+  await page.getByRole("link", { name: "How does retry() wait?" }).waitFor();
+
+  await page.close();
+  await lab.stop();
+  expect([readdirSync(temp), readdirSync(space.cwd)]).toEqual([["empty"], []]);
 });

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { fakeAdapter } from "@stitchwork/core/testing";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 
-import { TOKEN } from "../packages/server/fixtures/rig.ts";
+import { asks } from "../packages/core/fixtures/gateway.ts";
+import { PNG, TOKEN } from "../packages/server/fixtures/rig.ts";
 import { start } from "../packages/server/fixtures/start.ts";
 import { obeys, Project } from "../packages/tasks/fixtures/project.ts";
 import { launchBrowser } from "./support/browser.ts";
@@ -206,4 +207,78 @@ test("ten windows on one session all hear it, and any can send", async () => {
     await go(pages[0], view);
     expect(await pages[0].evaluate("document.documentElement.scrollWidth"), view).toBe(320);
   }
+});
+
+test("a grant says what it covers, is listed, and can be taken back", async () => {
+  const edit = { kind: "edit", name: "edit", title: "Edit a.txt", paths: ["a.txt"] };
+  const { page } = await inProject({ adapters: [fakeAdapter({ script: asks(edit) })] });
+  await go(page, "Console");
+  await say(page, "Go");
+  await see(page, "Always covers edit on any ordinary file of the project");
+  await button(page, "Always allow").click();
+  await page.getByText("Always allowed (1)").click();
+  await see(page.locator(".grants"), "Covers edit on any ordinary file");
+  await expectAccessible(page);
+  await button(page, "Take back").click();
+  await page.locator(".grants").waitFor({ state: "detached" });
+  await say(page, "Again");
+  await button(page, "Allow").waitFor();
+});
+
+test("a question shows its options' descriptions, calls from above, and keeps its answer", async () => {
+  const ready = Promise.withResolvers();
+  const question = { question: "Which?", options: ["A", "B"], descriptions: ["Quick", "Safe"] };
+  const agent = fakeAdapter({
+    async script({ emit, askUser }) {
+      emit({ type: "text", text: "A line.\n\n".repeat(80) });
+      await ready.promise;
+      await askUser([question]);
+    },
+  });
+  const page = await open(await start({ adapters: [agent] }));
+  await go(page, "Console");
+  await say(page, "Go");
+  await see(page, "A line.");
+  await page.getByRole("log").evaluate((log) => {
+    log.scrollTo(0, 0);
+    log.dispatchEvent(new Event("scroll"));
+  });
+  ready.resolve();
+  await button(page, "A request is waiting for you").click();
+  await page.getByLabel("B Safe").check();
+  await button(page, "Answer").click();
+  await see(page.locator(".prompt", { hasText: "in answer to: Which?" }), /^B$/);
+});
+
+test("an image that was sent is shown, and a banner goes with the view that caused it", async () => {
+  const rig = await start();
+  const page = await open(rig, { expectedErrors: /400/ });
+  await go(page, "Console");
+  await page.getByLabel("Folder").fill("/no/such/folder");
+  await say(page, "Go");
+  await see(page.getByRole("alert"), "There is no folder");
+
+  const session = await rig.gateway.sessions.create({ name: "Pixel" });
+  const image = { type: "image", mediaType: "image/png", data: PNG };
+  session.send({ prompt: "Look", attachments: [image] });
+  await go(page, "Pixel");
+  const shown = page.locator(".prompt img");
+  await expect.poll(() => shown.evaluate((img) => img.naturalWidth), PATIENCE).toBeGreaterThan(0);
+  expect(await page.getByRole("alert").count()).toBe(0);
+});
+
+test("an agent that its own reading calls spent says when it is back", async () => {
+  const windows = [{ name: "weekly", usedFraction: 1, resetsAt: Date.now() + 3_600_000 }];
+  const adapters = [fakeAdapter({ id: "plan", readQuota: async () => ({ windows }) })];
+  const card = (await open(await start({ adapters }))).getByRole("article", { name: "plan" });
+  await see(card, /back in (59m|1h)/i);
+  await button(card, "Clear the hold on plan").click();
+  await see(card, "ready");
+});
+
+test("the page for a missing token names the command that gives one", async () => {
+  const page = await browser.newPage();
+  onTestFinished(() => page.close());
+  await page.goto((await start()).url);
+  await see(page, /Stitchwork.*stitchwork lab/s);
 });

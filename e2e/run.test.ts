@@ -71,14 +71,17 @@ test("run --wait counts down, and continues the work once the hold is cleared", 
 test("an agent's multiple-choice question is answered at the terminal", async () => {
   const { sandbox, space } = await newUser("claude");
   const model = sandbox.model("claude");
-  const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
+  const options = ["Red", "Blue"].map((label) => ({ label, description: `A ${label} one` }));
   const args = { questions: [{ question: "Which?", header: "Pick", options, multiSelect: false }] };
   model.script([{ type: "tool", name: "AskUserQuestion", args }]);
   const terminal = inTerminal(space, `${STITCHWORK} run Choose`);
   await terminal.typeAfter("A number, or your own answer", "2\n");
 
   const { code, stdout } = await terminal.ended;
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/Which\?\s+1\. Red\s+2\. Blue/)]);
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Which\?\s+1\. Red: A Red one\s+2\. Blue/),
+  ]);
   expect(model.requests[1].toolResults[0]).toContain('"Which?"="Blue"');
 });
 

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 
 import {
+  choicesOf,
   type ConversationOptions,
   diffToFile,
   type PermissionAnswer,
@@ -26,7 +27,7 @@ const NO_ANSWER = "Nobody can answer. Go on with your best judgement.";
 
 interface AskedQuestion {
   readonly question: string;
-  readonly options?: { label: string }[];
+  readonly options?: { label: string; description?: string }[];
   readonly multiSelect?: boolean;
 }
 
@@ -114,7 +115,7 @@ export class Gate {
     const choices = await this.#turn.askUser(
       asked.map(({ question, options = [], multiSelect }) => ({
         question,
-        options: options.map(({ label }) => label),
+        ...choicesOf(options),
         multiple: multiSelect,
       })),
     );

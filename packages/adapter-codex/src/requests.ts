@@ -1,4 +1,10 @@
-import { RpcError, Tickets, type ToolAction, type TurnContext } from "@stitchwork/core/adapter";
+import {
+  choicesOf,
+  RpcError,
+  Tickets,
+  type ToolAction,
+  type TurnContext,
+} from "@stitchwork/core/adapter";
 
 import type { FileChange, ServerRequest } from "./protocol.ts";
 import { commandOf, mcpAction, patchAction, type ToolContext } from "./tools.ts";
@@ -62,7 +68,7 @@ export async function answerRequest(
       const choices = await turn?.askUser(
         params.questions.map(({ question, options }) => ({
           question,
-          options: options?.map(({ label }) => label) ?? [],
+          ...choicesOf(options ?? []),
         })),
       );
       const answers = params.questions.map(({ id }, at) => [id, { answers: choices?.[at] ?? [] }]);

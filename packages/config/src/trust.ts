@@ -61,7 +61,7 @@ function recordsOf({ root }: Project, env: Environment): string {
 }
 
 // One file for each grant, so that two commands never overwrite each other.
-function recordFile(project: Project, env: Environment): string {
+export function recordFile(project: Project, env: Environment): string {
   return join(recordsOf(project, env), `${digest(project.file ?? "")}.json`);
 }
 

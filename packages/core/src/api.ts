@@ -107,6 +107,14 @@ export interface Gateway extends AsyncDisposable {
   connect(options: CallerOptions): Gateway;
   /** The same caller with some options changed, as `connect` would give it. */
   with(options: Partial<CallerOptions>): Gateway;
+  /**
+   * Replaces this caller's agents and settings, from the next turn of each of its sessions. Its name,
+   * folders and environment stay. If the options are wrong, it throws and nothing changes.
+   *
+   * @example
+   * process.on("SIGHUP", () => gateway.reconfigure(loadConfig()));
+   */
+  reconfigure(options: CallerOptions): void;
   isClosed(): boolean;
   /** Cancels every turn and ends every process. On a view from `within`, `connect` or `with`, it does nothing. */
   close(): Promise<void>;

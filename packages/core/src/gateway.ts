@@ -4,6 +4,7 @@ import { chooseAgent } from "./agents/candidates.ts";
 import { ConversationPool } from "./agents/conversation-pool.ts";
 import { diagnose, listAgents, readQuota, readUsageReport } from "./agents/inspect.ts";
 import { listAccounts } from "./agents/list-accounts.ts";
+import { AgentRegistry } from "./agents/registry.ts";
 import type { Gateway } from "./api.ts";
 import { StitchworkError } from "./base/errors.ts";
 import { resolveLinks } from "./base/paths.ts";
@@ -17,7 +18,7 @@ import { ProcessPool } from "./process/pool.ts";
 import { planRun, probeAgent, startRun } from "./sessions/admission.ts";
 import type { Turn } from "./sessions/api.ts";
 import { CallContext, sessionGone } from "./sessions/call-context.ts";
-import { Caller } from "./sessions/caller.ts";
+import { Caller, type CallerSetup } from "./sessions/caller.ts";
 import { findLimits, listConversations } from "./sessions/conversations.ts";
 import { tell } from "./sessions/event-log.ts";
 import { turnHandle } from "./sessions/handles.ts";
@@ -43,7 +44,7 @@ export function createGateway(options: GatewayOptions): Gateway {
   const pool = new ProcessPool(warm);
   const ownLedgers: Ledger[] = [];
 
-  const admit = (given: CallerOptions): Caller => {
+  const setUp = (given: CallerOptions): CallerSetup => {
     const settings = settingsFrom(given);
     // Not instanceof: the ledger may come from another copy of this package.
     if (given.ledger && "reserve" in given.ledger) {
@@ -52,14 +53,15 @@ export function createGateway(options: GatewayOptions): Gateway {
         const message = `windowMinutes is ${given.windowMinutes}, but the ledger counts over ${windowMinutes}. Give it to the Ledger instead.`;
         throw new StitchworkError("INVALID_ARGUMENT", message);
       }
-      return new Caller(given, { ...settings, windowMinutes }, given.ledger, pool);
+      const registry = new AgentRegistry(given, { ...settings, windowMinutes }, given.ledger, pool);
+      return { options: given, registry };
     }
     const ledger = new Ledger({ store: given.ledger, windowMinutes: settings.windowMinutes });
     ownLedgers.push(ledger);
-    return new Caller(given, settings, ledger, pool);
+    return { options: given, registry: new AgentRegistry(given, settings, ledger, pool) };
   };
 
-  const owner = admit(ownerOptions as CallerOptions);
+  const owner = new Caller(setUp(ownerOptions as CallerOptions));
   const tree = new SessionTree(
     journal,
     new ConversationPool(pool.idle, warm.spares ?? true),
@@ -73,16 +75,15 @@ export function createGateway(options: GatewayOptions): Gateway {
     await Promise.all(ownLedgers.map((ledger) => ledger.close())).finally(() => journal.close());
   };
   let closed: Promise<void> | undefined;
-  return gatewayFrom(new CallContext(tree, owner), admit, () => (closed ??= shutDown()));
+  return gatewayFrom(new CallContext(tree, owner), setUp, () => (closed ??= shutDown()));
 }
 
 function gatewayFrom(
   from: CallContext,
-  admit: (options: CallerOptions) => Caller,
+  setUp: (options: CallerOptions) => CallerSetup,
   close: () => Promise<void> = async () => {},
 ): Gateway {
   const { tree, caller } = from;
-  const { registry } = caller;
   const sessions = new SessionView(from);
 
   const start = async <Data>(request: RunRequest<Data>): Promise<Turn<Data>> => {
@@ -92,9 +93,10 @@ function gatewayFrom(
 
   const connect = (options: CallerOptions): Gateway => {
     tree.requireOpen();
-    const guest = admit({ ...options, ledger: options.ledger ?? registry.ledger });
+    const ledger = options.ledger ?? caller.registry.ledger;
+    const guest = new Caller(setUp({ ...options, ledger }));
     tree.adoptSessions(guest);
-    return gatewayFrom(new CallContext(tree, guest, from.self), admit);
+    return gatewayFrom(new CallContext(tree, guest, from.self), setUp);
   };
 
   return {
@@ -110,8 +112,9 @@ function gatewayFrom(
     },
     async explain(request = {}) {
       const { plan } = await planRun(from, request);
-      return (await chooseAgent(registry, plan, { current: plan.ended?.conversation?.agent }))
-        .route;
+      return (
+        await chooseAgent(caller.registry, plan, { current: plan.ended?.conversation?.agent })
+      ).route;
     },
     async validate(request = {}) {
       const { plan, ...task } = await planRun(from, request);
@@ -131,23 +134,27 @@ function gatewayFrom(
       choose: (choice = {}) => chooseUi(from, choice),
       open: (request = {}) => openUi(from, request),
     },
-    agents: ({ all = false } = {}) => listAgents(registry, all),
+    agents: ({ all = false } = {}) => listAgents(caller.registry, all),
     accounts: ({ billing, cwd = "." } = {}) =>
-      listAccounts(registry, { billing, cwd: resolveLinks(caller.cwd, cwd) }),
-    diagnose: () => diagnose(registry, caller.cwd),
+      listAccounts(caller.registry, { billing, cwd: resolveLinks(caller.cwd, cwd) }),
+    diagnose: () => diagnose(caller.registry, caller.cwd),
     sandboxProblem: () => caller.sandboxProblem(),
     probe: (agent) => probeAgent(from, agent),
     async quota({ refresh = true } = {}) {
-      if (refresh) await findLimits(registry, resolveLinks(caller.cwd, "."));
-      return readQuota(registry, refresh);
+      if (refresh) await findLimits(caller.registry, resolveLinks(caller.cwd, "."));
+      return readQuota(caller.registry, refresh);
     },
-    usage: (options = {}) => readUsageReport(registry, options),
-    clearHolds: (agent) => registry.clearHolds(agent),
+    usage: (options = {}) => readUsageReport(caller.registry, options),
+    clearHolds: (agent) => caller.registry.clearHolds(agent),
     skills: () => caller.skills.list(),
-    ledger: registry.ledger,
-    settings: registry.settings,
+    get ledger() {
+      return caller.registry.ledger;
+    },
+    get settings() {
+      return caller.settings;
+    },
     cwd: from.self?.info.settings.cwd ?? caller.cwd,
-    environment: () => registry.env,
+    environment: () => caller.registry.env,
     allowsFolder: (path) => caller.allowsFolder(path),
 
     on(type, listener) {
@@ -161,11 +168,24 @@ function gatewayFrom(
       const self = tree.sessions.get(from.sessionInfo(sessionId).id);
       if (!self) throw sessionGone(sessionId);
       self.resumeQueue(caller);
-      return gatewayFrom(new CallContext(tree, self.caller, self), admit);
+      return gatewayFrom(new CallContext(tree, self.caller, self), setUp);
     },
     connect,
     with: (options) =>
-      connect({ ...caller.options, env: registry.env, ledger: registry.ledger, ...options }),
+      connect({
+        ...caller.options,
+        env: caller.registry.env,
+        ledger: caller.registry.ledger,
+        ...options,
+      }),
+    reconfigure(options) {
+      const { options: first, registry } = caller;
+      const { cwd, roots, callerIsAgent } = first;
+      const identity = { caller: caller.name, cwd, roots, callerIsAgent, env: registry.env };
+      caller.reconfigure(
+        setUp({ ...options, ...identity, ledger: options.ledger ?? registry.ledger }),
+      );
+    },
     isClosed: () => tree.isClosed,
     close,
     [Symbol.asyncDispose]: close,

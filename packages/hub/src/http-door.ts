@@ -9,6 +9,7 @@ import { type Gateway, StitchworkError } from "@stitchwork/core";
 import { createHttpApp, type HttpOptions } from "@stitchwork/server";
 import type { TaskQueue } from "@stitchwork/tasks";
 
+import type { ClientConfig } from "./client-config.ts";
 import { playDemo } from "./demo-scenes.ts";
 
 const EVERY_ADDRESS = ["0.0.0.0", "::"];
@@ -31,11 +32,19 @@ export interface HttpServer {
   readonly close: () => Promise<void>;
 }
 
+/** What is served beside the gateway. */
+interface Served {
+  readonly tasks?: TaskQueue;
+  readonly config?: ClientConfig;
+  /** Where work is done, if not in the folder that the command was started in. */
+  readonly cwd?: string;
+}
+
 /** Serves a gateway over HTTP. */
 export async function openHttpDoor(
   gateway: Gateway,
   options: HttpDoorOptions,
-  tasks?: TaskQueue,
+  { tasks, config, cwd = options.cwd }: Served,
 ): Promise<HttpServer> {
   const { host, port, key, demo, ...appOptions } = options;
   const server = createServer();
@@ -60,9 +69,20 @@ export async function openHttpDoor(
     // so that a read-only link stays read-only.
     const identity = JSON.stringify([host, bound, options.cwd, !!options.readOnly, !!demo]);
     const token = !!key && createHmac("sha256", key).update(identity).digest("base64url");
-    const app = createHttpApp(gateway, { ...appOptions, tasks, token, hosts: namesOf(host) });
+    const notices = (): string[] => (config ? [...config.problems, ...config.current.notices] : []);
+    const app = createHttpApp(gateway, {
+      ...appOptions,
+      cwd,
+      tasks,
+      notices,
+      token,
+      hosts: namesOf(host),
+    });
     const listener = getRequestListener(app.fetch);
-    server.on("request", (request, response) => void listener(request, response));
+    server.on("request", (request, response) => {
+      config?.refresh();
+      void listener(request, response);
+    });
     if (!options.readOnly) await tasks?.resume();
     if (demo) endDemo = await playDemo(gateway);
 

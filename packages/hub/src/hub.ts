@@ -1,7 +1,7 @@
 // One gateway, and each client's own view of it.
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { type Config, gatewayOptions, readConfig } from "@stitchwork/config";
+import { type Config, gatewayOptions } from "@stitchwork/config";
 import {
   type CallerOptions,
   createGateway,
@@ -14,6 +14,7 @@ import {
 } from "@stitchwork/core";
 import type { DelegationEndpoint, McpOptions } from "@stitchwork/mcp";
 
+import { ClientConfig } from "./client-config.ts";
 import { isNested, parentVariable } from "./lineage.ts";
 import type { Hello, Link, Welcome } from "./link.ts";
 import { openRunDoor } from "./run-door.ts";
@@ -25,9 +26,8 @@ import { openTasksDoor } from "./tasks-door.ts";
 interface View {
   readonly gateway: Gateway;
   readonly mcp: McpOptions;
-  readonly notices: readonly string[];
-  /** Absent for a subagent, which has no tasks. */
-  readonly config?: Config;
+  /** Absent for a subagent, which has its parent's config and no tasks. */
+  readonly config?: ClientConfig;
 }
 
 /** Serves every client of a workspace from one tree of sessions. */
@@ -62,9 +62,10 @@ export class Hub {
   async admit(hello: Hello, link: Link): Promise<void> {
     const mcpDoor = hello.door === "mcp" ? await import("./mcp-door.ts") : undefined;
     if (mcpDoor) this.#endpoint ??= new mcpDoor.DelegationEndpoint();
-    const { gateway, mcp, notices, config } = hello.token
+    const { gateway, mcp, config } = hello.token
       ? this.#subagentView(hello.token, link)
       : this.#clientView(hello);
+    const notices = config?.current.notices ?? [];
     const welcome = (url?: string): void => link.send({ notices, url } satisfies Welcome);
     // A task's runs belong to no client, so it need not wait.
     if (hello.door !== "tasks") await this.#doorsHeld;
@@ -72,9 +73,11 @@ export class Hub {
     const hasTasks = config && !isNested(hello.env) && !hello.demo;
     const tasks = hasTasks ? this.#queues.lend(gateway, config, hello, link.closed) : undefined;
 
+    config?.followUntil(link.closed.then(() => tasks?.idle()));
+
     if (hello.door === "http") {
       const { openHttpDoor } = await import("./http-door.ts");
-      const door = await openHttpDoor(gateway, hello.options as never, tasks);
+      const door = await openHttpDoor(gateway, hello.options as never, { tasks, config });
       welcome(door.url);
       await link.closed;
       return door.close();
@@ -90,7 +93,7 @@ export class Hub {
       return openTasksDoor(tasks, link, hello.options as TaskCall);
     }
     if (hello.door === "run") return openRunDoor(gateway, link, hello.options as RunRequest);
-    mcpDoor?.openMcpDoor(gateway, link, { ...hello.options, ...mcp, tasks });
+    mcpDoor?.openMcpDoor(gateway, link, { ...hello.options, ...mcp, tasks }, config);
   }
 
   /** Whether any client, present or gone, has tasks under way. */
@@ -108,7 +111,7 @@ export class Hub {
   }
 
   #clientView({ door, options, caller, env, cwd, roots, configFile, demo }: Hello): View {
-    const config = readConfig({ cwd, env, configFile, demo });
+    const config = new ClientConfig({ cwd, env, configFile, demo });
     const mcp = { root: { id: this.#rootId, cwd } };
     const delegation: CallerOptions["delegation"] = async ({ id, depth }) => {
       const grant = await (this.#endpoint as DelegationEndpoint).grant(gateway, {
@@ -119,26 +122,37 @@ export class Hub {
       return { ...grant, env: parentVariable({ folder: this.#folder, token: grant.token }, depth) };
     };
     const asAgent = door === "mcp" ? { roots, callerIsAgent: true, delegation } : {};
-    const own = gatewayOptions(config, { caller, ...asAgent });
+    const warnings = (): string[] => config.problems;
+    const optionsOf = (read: Config): CallerOptions => {
+      const own = gatewayOptions(read, { caller, warnings, ...asAgent });
+      return { ...own, ledger: this.#ledgerOf(read, own.ledger as LedgerStore) };
+    };
 
-    const { ledgerUrl, ledgerPath, windowMinutes } = config.values;
+    const own = optionsOf(config.current);
+    const gateway: Gateway = this.#treeFor(config.keepsHistory, own).connect(own);
+    config.onChange((read) => gateway.reconfigure(optionsOf(read)));
+    const manners = { elicit: !isNested(env), outliveClient: true };
+    return { gateway, mcp: { ...mcp, ...manners }, config };
+  }
+
+  #ledgerOf({ values }: Config, store: LedgerStore): Ledger {
+    const { ledgerUrl, ledgerPath, windowMinutes } = values;
     const key = JSON.stringify([ledgerUrl ?? ledgerPath, windowMinutes]);
-    const ledger =
-      this.#ledgers.get(key) ?? new Ledger({ store: own.ledger as LedgerStore, windowMinutes });
+    const ledger = this.#ledgers.get(key) ?? new Ledger({ store, windowMinutes });
     this.#ledgers.set(key, ledger);
     // Read now, so that the first turn does not wait for it. That turn reports any fault.
     setImmediate(() => void ledger.snapshots([]).catch(() => {}));
+    return ledger;
+  }
 
+  #treeFor(history: boolean, { limits }: CallerOptions): Gateway {
     // The tree's own caller has no agents and no environment, so nothing can run under it.
-    const owner = { adapters: [], env: {}, caller: "hub", limits: own.limits };
-    const { history = true } = config.values;
+    const owner = { adapters: [], env: {}, caller: "hub", limits };
     const tree =
       this.#trees.get(history) ??
       createGateway({ ...owner, journal: history ? this.#journal : undefined });
     this.#trees.set(history, tree);
-    const gateway: Gateway = tree.connect({ ...own, ledger });
-    const manners = { elicit: !isNested(env), outliveClient: true };
-    return { gateway, mcp: { ...mcp, ...manners }, notices: config.notices, config };
+    return tree;
   }
 
   #subagentView(token: string, link: Link): View {
@@ -151,6 +165,6 @@ export class Hub {
     grant.revoked.addEventListener("abort", cutOff);
     void link.closed.then(() => grant.revoked.removeEventListener("abort", cutOff));
     const { root, sessionId } = grant.options;
-    return { gateway: grant.gateway.within(sessionId), mcp: { root, sessionId }, notices: [] };
+    return { gateway: grant.gateway.within(sessionId), mcp: { root, sessionId } };
   }
 }

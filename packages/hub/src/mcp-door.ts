@@ -8,13 +8,20 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Gateway } from "@stitchwork/core";
 import { createMcpServer, type McpOptions } from "@stitchwork/mcp";
 
+import type { ClientConfig } from "./client-config.ts";
 import type { Link } from "./link.ts";
 
 export { DelegationEndpoint } from "@stitchwork/mcp";
 
 /** Serves MCP over a link, until that closes. */
-export function openMcpDoor(gateway: Gateway, link: Link, options: McpOptions): void {
+export function openMcpDoor(
+  gateway: Gateway,
+  link: Link,
+  options: McpOptions,
+  config?: ClientConfig,
+): void {
   const receive = (message: JSONRPCMessage): void => {
+    config?.refresh();
     const id = "method" in message && "id" in message ? message.id : undefined;
     if (id === undefined || isJSONRPCRequest(message)) return transport.onmessage?.(message);
     // The SDK would drop it without a word, and its caller would wait for ever.

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 
-import type { Config } from "@stitchwork/config";
 import type { Gateway } from "@stitchwork/core";
 import { createTaskQueue, type TaskQueue } from "@stitchwork/tasks";
 
+import type { ClientConfig } from "./client-config.ts";
 import type { Hello } from "./link.ts";
 
 /** A shell changes these from one command to the next. */
@@ -21,10 +21,11 @@ export class TaskQueues {
   /** Lends a client its queue until `gone`. Commands with the same environment and config share one. */
   lend(
     gateway: Gateway,
-    config: Config,
+    source: ClientConfig,
     { door, caller, configFile }: Hello,
     gone: Promise<void>,
   ): TaskQueue {
+    const config = source.current;
     const { project, values } = config;
     const env = Object.entries(config.env).filter(([name]) => !PASSING_VARIABLES.includes(name));
     const key =
@@ -37,6 +38,9 @@ export class TaskQueues {
       queue: createTaskQueue(gateway, { ...values.tasks, resume: false, config: place }),
       users: 0,
     };
+    if (!this.#open.has(key)) {
+      source.onChange((read) => entry.queue.reconfigure(read.values.tasks ?? {}));
+    }
     this.#open.set(key, entry);
     entry.users++;
     void gone.then(async () => {

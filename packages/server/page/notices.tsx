@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 
 import { PermissionCard } from "./console/permission-card.tsx";
-import { connection, nameOf, openSessionId, problem, requests, sessions } from "./store.ts";
+import { connection, lab, nameOf, openSessionId, problem, requests, sessions } from "./store.ts";
 
 /** What needs the user's attention, whichever view is open. */
 export function Notices(): VNode {
@@ -19,6 +19,11 @@ export function Notices(): VNode {
           The server no longer takes this page’s token. Open the link that it printed.
         </p>
       )}
+      {lab.value?.notices.map((text) => (
+        <p key={text} class="notice" role="status">
+          {text}
+        </p>
+      ))}
       {problem.value && (
         <p class="notice bad" role="alert">
           <span>{problem.value}</span>

@@ -8,6 +8,7 @@ import { ApiError, call, explain, follow } from "./api.ts";
 /** Other processes write to the ledger unannounced, so it is polled. */
 const POLL_MS = 2000;
 const HIDDEN_POLL_MS = 5000;
+const SKILLS_MS = 5000;
 const DIAGNOSIS_MS = 30_000;
 const ANSWER_WITHIN_MS = 10_000;
 /** A vendor's reading may start its CLI, which is too dear to do at every poll. */
@@ -42,6 +43,7 @@ export const requests = computed(() => activity.value?.permissions ?? []);
 
 let clockOffset = 0;
 let lastVendorReading = 0;
+let lastSkillsReading = 0;
 let lastDiagnosis = { at: 0, latestRun: "" };
 /** The problem that came from the server's state, and not from an action. */
 let loadProblem: string | undefined;
@@ -109,7 +111,6 @@ export function stayLive(): void {
 
   effect(() => {
     if (!visible.value || !isLive.value) return undefined;
-    void loadSkills();
     const onActivity = (latest: Activity): void => {
       activity.value = latest;
       void refresh();
@@ -132,6 +133,7 @@ async function load(): Promise<void> {
     lab.value = state;
     if (connection.peek() === "lost" || problem.peek() === loadProblem) problem.value = undefined;
     connection.value = "live";
+    void loadSkills();
     void readVendors();
     void diagnose(state);
   } catch (error) {
@@ -158,6 +160,8 @@ async function diagnose({ runs }: LabState): Promise<void> {
 }
 
 async function loadSkills(): Promise<void> {
+  if (Date.now() - lastSkillsReading < SKILLS_MS) return;
+  lastSkillsReading = Date.now();
   const answer = await call<{ skills: SkillSummary[] }>("GET", "/api/skills").catch(
     () => undefined,
   );

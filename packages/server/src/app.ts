@@ -10,6 +10,7 @@ import { answerRepeats } from "./repeats.ts";
 import { routeGroup } from "./route-kit.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { directoryRoutes } from "./routes/directories.ts";
+import { grantRoutes } from "./routes/grants.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { labRoutes } from "./routes/lab.ts";
@@ -31,7 +32,7 @@ export type HttpApp = Hono & {
 export function createHttpApp(gateway: Gateway, options: HttpOptions = {}): HttpApp {
   const settings = settingsFrom(options);
   const health = healthRoutes();
-  const sessions = sessionRoutes(gateway, settings);
+  const sessions = sessionRoutes(gateway, settings).route("/", grantRoutes(gateway));
 
   const api = routeGroup();
   api.route(V1, health);

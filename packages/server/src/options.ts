@@ -25,6 +25,8 @@ const httpOptionsSchema = z.strictObject({
   cwd: z.string().optional(),
   /** A queue on the same gateway. With it, there are routes for tasks. */
   tasks: z.custom<TaskQueue>().optional(),
+  /** What the page is to show above every view, such as a config file that is broken. */
+  notices: z.custom<() => readonly string[]>((given) => typeof given === "function").optional(),
   /** The default has room for eight images of the largest size. */
   maxBodyBytes: z.int().positive().default(80_000_000),
 });

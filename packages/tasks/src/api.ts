@@ -54,6 +54,9 @@ export interface TaskQueueOptions {
   readonly config?: ConfigPlace;
 }
 
+/** The options of a queue that can change while it runs. */
+export type TaskSettings = Omit<TaskQueueOptions, "folder" | "resume" | "config">;
+
 /** What `apply` did to the user's files. */
 export interface Applied {
   task: Task;
@@ -68,6 +71,8 @@ export interface Applied {
 export interface TaskQueue extends AsyncDisposable {
   /** Stores the tasks, with the checkout as it is now, and returns without waiting for an agent. */
   add(request: TaskRequest): Promise<Task[]>;
+  /** Replaces the defaults, for the tasks that are added from now on. */
+  reconfigure(settings: TaskSettings): void;
   /** The tasks of the gateway's repository, and of any other that this queue has worked in. Oldest first. */
   list(): Task[];
   show(id: string): TaskDetails;

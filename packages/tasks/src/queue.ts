@@ -7,7 +7,7 @@ import type { AgentAccount, Gateway, WaitOptions } from "@stitchwork/core";
 import { messageOf, projectFolders, StitchworkError } from "@stitchwork/core/base";
 import { parseInput } from "@stitchwork/core/schemas";
 
-import type { Applied, TaskQueue, TaskQueueOptions, TaskRequest } from "./api.ts";
+import type { Applied, TaskQueue, TaskQueueOptions, TaskRequest, TaskSettings } from "./api.ts";
 import { folderOf, repositoryOf, requireCheckout } from "./read/checkout.ts";
 import type { TaskRecord, TaskRow } from "./read/record.ts";
 import { POLL_MS, TaskReader } from "./read/task-reader.ts";
@@ -86,6 +86,12 @@ class Queue implements TaskQueue {
       this.#scheduler.wake();
       return records.map(({ task }) => task);
     });
+  }
+
+  reconfigure(settings: TaskSettings): void {
+    const { folder, config } = this.#context.options;
+    this.#context.options = { ...parseInput(taskSettingsSchema, settings), folder, config };
+    this.#scheduler.wake();
   }
 
   list(): Task[] {

@@ -1,4 +1,9 @@
-import type { Prompt, TurnContext, TurnOutcome } from "@stitchwork/core/adapter";
+import {
+  choicesOf,
+  type Prompt,
+  type TurnContext,
+  type TurnOutcome,
+} from "@stitchwork/core/adapter";
 
 import { failureOfError, forProvider } from "../failures.ts";
 import type { OpenSession } from "../generation.ts";
@@ -172,7 +177,7 @@ export class Turn {
     const given = await this.#context.askUser(
       questions.map(({ question, options, multiple }) => ({
         question,
-        options: options.map(({ label }) => label),
+        ...choicesOf(options),
         multiple,
       })),
     );

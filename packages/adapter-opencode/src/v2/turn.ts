@@ -1,5 +1,6 @@
 import {
   addressOf,
+  choicesOf,
   type Failure,
   type Prompt,
   type TurnContext,
@@ -205,7 +206,7 @@ export class Turn {
     const given = await this.#context.askUser(
       fields.map(({ description, options, type }) => ({
         question: description,
-        options: options.map(({ label }) => label),
+        ...choicesOf(options),
         multiple: type === "multiselect",
       })),
     );

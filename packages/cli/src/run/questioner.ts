@@ -130,8 +130,14 @@ function detailsOf({ kind, title, paths = [], diff, input }: PermissionRequest):
   });
 }
 
-async function choose({ options, multiple }: Question, signal: AbortSignal): Promise<string[]> {
-  for (const [index, option] of options.entries()) stderr.line(`  ${index + 1}. ${reveal(option)}`);
+async function choose(
+  { options, descriptions, multiple }: Question,
+  signal: AbortSignal,
+): Promise<string[]> {
+  for (const [index, option] of options.entries()) {
+    const words = descriptions?.[index] ? `${option}: ${descriptions[index]}` : option;
+    stderr.line(`  ${index + 1}. ${reveal(words)}`);
+  }
   const numbers = multiple ? "Numbers, or your own answer" : "A number, or your own answer";
   const typed = await readLine(`  ${options.length > 0 ? numbers : "Your answer"}: `, signal);
   if (typed === "") return [];

@@ -7,6 +7,8 @@ import {
   type UsageRecord,
 } from "@stitchwork/core";
 
+import type { DemoProject } from "./demo-project.ts";
+
 const MINUTE = 60_000;
 
 type PastAttempt = [minutesAgo: number, agent: string, tokens: number, isLimited?: true];
@@ -42,7 +44,7 @@ const PAST_OUTSIDE_USE = {
 } as const;
 
 /** A gateway of stand-in agents, with a morning's work in a ledger that lives in memory. */
-export async function demoGateway(config: Config): Promise<Gateway> {
+export async function demoGateway(config: Config, project: DemoProject): Promise<Gateway> {
   let lagMs = 0;
   const ledger = new Ledger({ now: () => Date.now() - lagMs });
   let fallbacks = 0;
@@ -68,10 +70,15 @@ export async function demoGateway(config: Config): Promise<Gateway> {
     });
   }
 
-  const standIns = demoAgents();
+  const standIns = demoAgents({ onEdit: (cwd) => project.fix(cwd) });
   const absent = { ...standIns[0], id: "cursor", name: "Cursor", isInstalled: () => false };
   return createGateway(
-    gatewayOptions(config, { adapters: [...standIns, absent as Adapter], ledger }),
+    gatewayOptions(config, {
+      adapters: [...standIns, absent as Adapter],
+      ledger,
+      roots: [project.root],
+      agents: { codex: { reserve: 0.2 } },
+    }),
   );
 }
 

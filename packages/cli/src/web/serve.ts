@@ -2,7 +2,6 @@
 import { once } from "node:events";
 import { resolve } from "node:path";
 
-import type { Config } from "@stitchwork/config";
 import type { PermissionMode } from "@stitchwork/core";
 import { attachHttpDoor } from "@stitchwork/hub";
 import type { HttpDoorOptions, HttpServer } from "@stitchwork/hub/http-door";
@@ -44,7 +43,7 @@ export async function serveUntilStopped(
     demo: config.values.demo,
   };
   const door: Door = flags.demo
-    ? await openDemo(config, options)
+    ? await (await import("./demo-lab.ts")).openDemoLab(config, options)
     : await attachHttpDoor({ options, configFile: flags.config && resolve(flags.config) });
   try {
     const link = new URL(door.url);
@@ -56,13 +55,4 @@ export async function serveUntilStopped(
     await door.close();
   }
   return EXIT.ok;
-}
-
-/** In this process, so that the demo leaves nothing in the workspace's journal. */
-async function openDemo(config: Config, options: HttpDoorOptions): Promise<Door> {
-  const { demoGateway } = await import("./demo-gateway.ts");
-  const { openHttpDoor } = await import("@stitchwork/hub/http-door");
-  const gateway = await demoGateway(config);
-  const { url, close } = await openHttpDoor(gateway, options);
-  return { url, close: () => close().finally(() => gateway.close()) };
 }

@@ -10,6 +10,8 @@ import { EDIT, EXPLANATION, fixReport, READ, REFUSED, TEST, THOUGHT } from "./sc
 export interface DemoOptions {
   /** How long a stand-in takes over a tool call. Words come 20 times as fast. Default 500. */
   readonly paceMs?: number;
+  /** Makes the edit that a stand-in has been allowed in this folder. Without it, none is made. */
+  readonly onEdit?: (cwd: string) => void;
 }
 
 interface Character {
@@ -41,11 +43,14 @@ export const DEMO_SETTINGS: ConfigFile = {
  * Four scripted agents that need no CLI or account. Asked to fix, add or write something, they ask
  * to edit a file and run its tests, and only pretend to. To anything else they give an explanation.
  */
-export function demoAgents({ paceMs = 500 }: DemoOptions = {}): Adapter[] {
-  return CAST.map((character) => standIn(character, paceMs));
+export function demoAgents(options: DemoOptions = {}): Adapter[] {
+  return CAST.map((character) => standIn(character, options));
 }
 
-function standIn({ id, name, plan, throttled }: Character, paceMs: number): Adapter {
+function standIn(
+  { id, name, plan, throttled }: Character,
+  { paceMs = 500, onEdit }: DemoOptions,
+): Adapter {
   const start = Date.now();
   let turns = 0;
 
@@ -69,7 +74,7 @@ function standIn({ id, name, plan, throttled }: Character, paceMs: number): Adap
     };
   }
 
-  async function prompt(text: string, turn: TurnContext): Promise<TurnOutcome> {
+  async function prompt(text: string, turn: TurnContext, cwd: string): Promise<TurnOutcome> {
     const actor = new Actor(turn, paceMs);
     const meetsLimit = turns++ % 2 === 0 && throttled;
     turn.emit({ type: "model", model: "stand-in" });
@@ -85,6 +90,7 @@ function standIn({ id, name, plan, throttled }: Character, paceMs: number): Adap
     if (ASKS_FOR_CHANGE.test(text) && !/change no file/i.test(text)) {
       await actor.say("text", "The delay grows without a ceiling. I will cap it.");
       const edited = await actor.use(EDIT, "1 line changed");
+      if (edited) onEdit?.(cwd);
       answer = edited ? fixReport(await actor.use(TEST, "42 tests passed")) : REFUSED;
     }
     await actor.say("text", answer);
@@ -106,7 +112,7 @@ function standIn({ id, name, plan, throttled }: Character, paceMs: number): Adap
     account: async () => ({ billing: "subscription", loggedIn: true }),
     version: async () => "demo",
     readQuota: plan && (async () => reading(plan)),
-    open: async () => ({ prompt: ({ text }, turn) => prompt(text, turn) }),
+    open: async ({ cwd }) => ({ prompt: ({ text }, turn) => prompt(text, turn, cwd) }),
   };
 }
 

@@ -43,6 +43,8 @@ export interface ConversationOwner {
 /** The conversation that a session is on. */
 export interface CurrentConversation extends ConversationSetup {
   readonly open: OpenConversation;
+  /** Whose settings it was opened with. */
+  readonly registry: AgentRegistry;
   /** The name of its delegation server. */
   readonly delegationServer: string | undefined;
 }
@@ -80,7 +82,11 @@ export class SessionConversation {
   ): Promise<CurrentConversation> {
     const current = this.#current;
     current?.open.takeUp();
-    if (current?.open.adapter.id === adapter.id && current.open.usable) {
+    if (
+      current?.open.adapter.id === adapter.id &&
+      current.open.usable &&
+      !this.#isOutdated(current)
+    ) {
       onOpening?.(current.open);
       return current;
     }
@@ -156,6 +162,12 @@ export class SessionConversation {
     await this.#closing;
   }
 
+  /** Whether the settings have changed under it, and it can be opened again with nothing lost. */
+  #isOutdated({ registry, open }: CurrentConversation): boolean {
+    if (registry === this.#owner.registry) return false;
+    return !this.#knowsHistory || (this.#owner.persists && open.conversation?.resumable === true);
+  }
+
   async #start(
     adapter: Adapter,
     resume: string | undefined,
@@ -182,7 +194,7 @@ export class SessionConversation {
       const open = this.#pool.open(registry, { adapter, options: setup.options, env, tools });
       void open.closed.then(() => delegation?.revoke());
 
-      const current = { ...setup, open, delegationServer: delegation?.mcpServer.name };
+      const current = { ...setup, open, registry, delegationServer: delegation?.mcpServer.name };
       this.#current = current;
       this.#knowsHistory = resume !== undefined;
       onOpening?.(open);

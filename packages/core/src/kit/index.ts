@@ -7,6 +7,7 @@ export { fingerprint, isInside } from "../base/paths.ts";
 export * from "../base/project.ts";
 export { loadSqlite, readDatabase } from "../base/sqlite.ts";
 export type * from "../model/action.ts";
+export { choicesOf } from "../model/action.ts";
 export type * from "../model/agent-events.ts";
 export { type Failure, type FailureKind, traitsOf } from "../model/failure.ts";
 export type { Attachment, Effort, JsonSchema, SystemPrompt } from "../model/input.ts";

@@ -53,8 +53,19 @@ export interface ActionFacts {
 export interface Question {
   question: string;
   options: string[];
+  /** What each option means, in the same order. */
+  descriptions?: string[];
   /** Whether more than one option may be chosen. */
   multiple?: boolean;
+}
+
+/** A question's options, from the form in which the vendors' CLIs give them. */
+export function choicesOf(
+  given: readonly { readonly label: string; readonly description?: string }[],
+): Pick<Question, "options" | "descriptions"> {
+  const options = given.map(({ label }) => label);
+  const descriptions = given.map(({ description = "" }) => description);
+  return descriptions.some(Boolean) ? { options, descriptions } : { options };
 }
 
 /** One item of an agent's plan or to-do list. */

@@ -22,6 +22,16 @@ export interface PermissionPolicy {
   defaultAction?: "approve" | "deny" | "escalate";
 }
 
+/** An answer of "always allow" that still stands in a session. */
+export interface Grant {
+  /** The id of the request that was answered. */
+  id: string;
+  /** What was asked for then. */
+  title: string;
+  /** What it covers, as words for people. */
+  covers: string;
+}
+
 /** An answer to a request. "Always" lasts while the session's gateway runs; `cancel` also ends the turn. */
 export type PermissionOutcome =
   | "allow_once"

@@ -4,6 +4,7 @@ import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { Question, ToolAction } from "../model/action.ts";
 import {
   type Denial,
+  type Grant,
   isGrant,
   isWider,
   type PermissionDecision,
@@ -41,6 +42,12 @@ export type Decision =
   | { readonly allowed: true; readonly grantedUnder?: PermissionMode }
   | { readonly allowed: false; readonly message: string };
 
+interface StandingGrant {
+  readonly grant: Grant;
+  /** The mode of whoever gave it. */
+  readonly grantedUnder: PermissionMode;
+}
+
 /** Who answers: the session `self` or someone outside the tree, and the most that they may do. */
 interface Responder {
   readonly self?: PermissionScope;
@@ -52,11 +59,25 @@ export class PermissionBroker {
   readonly #pending = new Map<string, PendingRequest>();
   readonly #settled = new Map<string, Pick<PermissionRequest, "state" | "sessionId">>();
 
-  /** What has been refused "always" in each session, or else the mode of whoever allowed it. */
-  readonly #always = new WeakMap<PermissionScope, Map<string, PermissionMode | false>>();
+  /** Each session's answers of "always", by what they cover. False is a refusal. */
+  readonly #always = new WeakMap<PermissionScope, Map<string, StandingGrant | false>>();
 
   get pending(): PendingRequest[] {
     return [...this.#pending.values()];
+  }
+
+  grantsOf(session: PermissionScope): Grant[] {
+    const answers = [...(this.#always.get(session)?.values() ?? [])];
+    return answers.flatMap((answer) => (answer ? answer.grant : []));
+  }
+
+  /** Returns whether there was such a grant. */
+  revoke(session: PermissionScope, id: string): boolean {
+    const always = this.#always.get(session);
+    for (const [key, answer] of always ?? []) {
+      if (answer && answer.grant.id === id) return always!.delete(key);
+    }
+    return false;
   }
 
   /** Settles a judged action, by asking if need be. */
@@ -83,11 +104,11 @@ export class PermissionBroker {
     if (session.info.settings.permissions === "deny-all") return deny("mode", remedy);
 
     const { key, words } = reachOfAlways(action, needed);
-    const always = this.#always.get(session) ?? new Map<string, PermissionMode | false>();
+    const always = this.#always.get(session) ?? new Map<string, StandingGrant | false>();
     this.#always.set(session, always);
     const standing = always.get(key);
     if (standing === false) return deny("caller", "the user has refused it for this session");
-    if (standing) return { allowed: true, grantedUnder: standing };
+    if (standing) return { allowed: true, grantedUnder: standing.grantedUnder };
 
     const approver = findApprover(session, needed);
     const denyUnasked = (why: string): Decision => {
@@ -109,7 +130,8 @@ export class PermissionBroker {
     if (state === "expired") return deny("expired", "nobody answered in time");
     if (unanswered) return denyUnasked(unanswered);
     const allowed = isGrant(outcome);
-    if (outcome?.endsWith("_always")) always.set(key, allowed && grantedUnder);
+    const grant = { id: request.id, title: request.title, covers: words };
+    if (outcome?.endsWith("_always")) always.set(key, allowed && { grant, grantedUnder });
     if (allowed) return { allowed, grantedUnder };
     const isAgent = resolvedBy !== undefined || session.caller.isAgent;
     const who = isAgent ? "the caller" : "the user";

@@ -113,6 +113,18 @@ describe("asking the caller", () => {
     expect(onPermission).toHaveBeenCalledTimes(3);
   });
 
+  test("a grant is listed, and once it is taken back the agent has to ask again", async () => {
+    const onPermission = vi.fn(() => "allow_always");
+    const session = await gatewayAsking(SHELL, { onPermission }).sessions.create();
+    await session.send("One").result;
+    const [grant] = session.grants();
+    expect(grant).toMatchObject({ title: SHELL.title, covers: "this exact command" });
+    expect([session.revoke(grant.id), session.revoke(grant.id)]).toEqual([true, false]);
+    expect(session.grants()).toEqual([]);
+    await session.send("Two").result;
+    expect(onPermission).toHaveBeenCalledTimes(2);
+  });
+
   test("an interactive session waits for respond", async () => {
     const { sessions } = gatewayAsking(EDIT);
     const session = await sessions.create({ interactive: true });

@@ -2,7 +2,7 @@ import type { EventPage, EventQuery, GatewayEvent } from "../model/events.ts";
 import type { ChangeDiff, ChangeReport, CopyRequest, HistoryEntry } from "../model/history.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { Message } from "../model/message.ts";
-import type { PermissionDecision, PermissionRequest } from "../model/permissions.ts";
+import type { Grant, PermissionDecision, PermissionRequest } from "../model/permissions.ts";
 import type { SendRequest, SessionOptions, TurnRequest } from "../model/request.ts";
 import type { RunResult } from "../model/result.ts";
 import type { SessionInfo, TurnInfo } from "../model/session.ts";
@@ -74,6 +74,10 @@ export interface Session<Data = unknown> {
   turns(limit?: number): TurnInfo[];
   /** All that was said and done in it, in order. */
   transcript(): Message[];
+  /** The answers of "always allow" that stand in it, oldest first. */
+  grants(): Grant[];
+  /** Takes one back, so that the agent has to ask again. It returns whether there was such a grant. */
+  revoke(grantId: string): boolean;
   /** Cancels its turns and ends it. `discard` also erases what was said from the journal. */
   destroy(options?: { readonly cascade?: boolean; readonly discard?: boolean }): Promise<void>;
 }

@@ -3,12 +3,11 @@ import { isAbsolute, resolve } from "node:path";
 
 import { chosenAgents, vendorOf } from "../agents/accounts.ts";
 import { type Lineage, lineageOf } from "../agents/environment.ts";
-import { AgentRegistry } from "../agents/registry.ts";
+import type { AgentRegistry } from "../agents/registry.ts";
 import { StitchworkError } from "../base/errors.ts";
-import { type FolderCopy, inCopy, inOriginal } from "../base/folder-copy.ts";
+import { type FolderCopy, inOriginal } from "../base/folder-copy.ts";
 import { type Environment, resolvePath, userHome } from "../base/home.ts";
 import { isInside, resolveLinks } from "../base/paths.ts";
-import type { Ledger } from "../ledger/ledger.ts";
 import type { SessionSettings } from "../model/input.ts";
 import {
   isWider,
@@ -19,58 +18,77 @@ import {
 import type { VendorRule } from "../model/rule.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { GatewaySettings } from "../model/settings.ts";
-import { type Protection, STARTUP_FILES } from "../permissions/modes.ts";
+import type { Protection } from "../permissions/modes.ts";
 import type { Sandbox } from "../permissions/sandbox.ts";
 import type { CallerRules } from "../permissions/scope.ts";
-import type { ProcessPool } from "../process/pool.ts";
 import { SkillLibrary } from "../skills/library.ts";
 import type { CallerOptions } from "./options.ts";
+import { protectionOf } from "./protection.ts";
 
-/** The start of a config file's path that is the vendor's alone. Most of `.github` is not. */
-const VENDORS_PART = /^(\.github\/)?[^/]+/;
+/** The part of a caller that `reconfigure` replaces, all at once. */
+export interface CallerSetup {
+  readonly options: CallerOptions;
+  readonly registry: AgentRegistry;
+}
 
 /** One user of a tree of sessions: their agents, their defaults and their bounds. */
 export class Caller implements CallerRules {
   readonly name: string;
-  readonly options: CallerOptions;
   /** The folder of work that names none. */
   readonly cwd: string;
-  readonly registry: AgentRegistry;
-  readonly settings: GatewaySettings;
   readonly lineage: Lineage;
   readonly ceiling: PermissionMode;
   readonly isAgent: boolean;
-  readonly onPermission: PermissionHandler | undefined;
-  readonly protection: Protection;
-  readonly sandbox: Sandbox | undefined;
-  readonly skills: SkillLibrary;
   readonly #roots: readonly string[] | undefined;
+  #setup: CallerSetup;
+  #skills: SkillLibrary;
+  #protection: Protection;
 
-  constructor(
-    options: CallerOptions,
-    settings: GatewaySettings,
-    ledger: Ledger,
-    pool: ProcessPool,
-  ) {
+  constructor(setup: CallerSetup) {
+    const { options, registry } = setup;
     this.name = options.caller ?? "local";
-    this.options = options;
     this.cwd = resolve(options.cwd ?? options.roots?.[0] ?? ".");
-    this.registry = new AgentRegistry(options, settings, ledger, pool);
-    this.lineage = lineageOf(this.registry.env);
-    this.settings = settings;
+    this.lineage = lineageOf(registry.env);
     this.ceiling = this.lineage.ceiling;
     this.isAgent = options.callerIsAgent ?? false;
-    this.onPermission = options.onPermission;
-    this.sandbox = options.sandboxProvider;
-    this.skills = new SkillLibrary(options.skillFolders ?? []);
     this.#roots = options.roots?.map((root) => existingFolder(root));
+    this.#setup = setup;
+    this.#skills = new SkillLibrary(options.skillFolders ?? []);
+    this.#protection = protectionOf(options);
+  }
 
-    const vendorConfig = options.adapters.flatMap(({ projectConfig = [] }) => projectConfig);
-    const names = vendorConfig.map((path) => VENDORS_PART.exec(path.toLowerCase())?.[0] ?? "");
-    this.protection = {
-      names: new Set([".stitchwork", "stitchwork.config.json", ...STARTUP_FILES, ...names]),
-      paths: protectedPathsOf(options),
-    };
+  reconfigure(setup: CallerSetup): void {
+    this.#protection = protectionOf(setup.options);
+    this.#skills = new SkillLibrary(setup.options.skillFolders ?? []);
+    this.#setup = setup;
+  }
+
+  get options(): CallerOptions {
+    return this.#setup.options;
+  }
+
+  get registry(): AgentRegistry {
+    return this.#setup.registry;
+  }
+
+  get settings(): GatewaySettings {
+    return this.registry.settings;
+  }
+
+  get skills(): SkillLibrary {
+    return this.#skills;
+  }
+
+  get protection(): Protection {
+    return this.#protection;
+  }
+
+  get onPermission(): PermissionHandler | undefined {
+    return this.options.onPermission;
+  }
+
+  get sandbox(): Sandbox | undefined {
+    return this.options.sandboxProvider;
   }
 
   get env(): Environment {
@@ -226,13 +244,6 @@ export class Caller implements CallerRules {
     }
     return cwd;
   }
-}
-
-/** A copy may lie in a protected folder, such as Stitchwork's own. It has the protection of its original instead. */
-function protectedPathsOf({ protectedPaths = [], copy }: CallerOptions): string[] {
-  return protectedPaths
-    .map((path) => resolveLinks(process.cwd(), path))
-    .flatMap((path) => [...(copy && isInside(path, copy.at) ? [] : [path]), ...inCopy(copy, path)]);
 }
 
 /** What a session was kept from, it must not reach through a subagent. */

@@ -89,6 +89,11 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
 
     transcript: () => new Transcript(tree.journal.replay(from.sessionInfo(id).id)).messages,
 
+    grants() {
+      const session = tree.sessions.get(id);
+      return session ? tree.broker.grantsOf(session) : [];
+    },
+    revoke: (grantId) => tree.broker.revoke(requireLive(), grantId),
     async destroy({ cascade = false, discard = false } = {}) {
       refuseSelf();
       if (tree.journal.isHeldElsewhere(id)) throw sessionBusy(id);
@@ -99,7 +104,12 @@ export function sessionHandle<Data>(from: CallContext, id: string): Session<Data
       }
       await session?.destroy();
       if (!discard) return;
-      for (const erased of tree.journal.sessions(id)) tree.journal.erase(erased.id);
+      for (const info of tree.journal.sessions(id)) {
+        // A name is often the first line of what was said.
+        const settings = { ...info.settings, name: undefined };
+        if (info.settings.name) tree.log.commit({ session: { ...info, settings } });
+        tree.journal.erase(info.id);
+      }
     },
   };
   return handle;

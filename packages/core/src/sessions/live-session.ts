@@ -373,6 +373,9 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     this.#services.log.commit({ session: this.#followTurn(turn.info), turn: turn.info, event });
     if (this.#info.state !== state) this.#announceState();
 
+    for (const message of this.#caller.options.warnings?.() ?? []) {
+      turn.emit({ type: "warning", message });
+    }
     if (schema) this.#schemaCheck ??= (await compileSchema(schema)).check;
     const host = this.#hostOf(turn);
     const dispatch = new Dispatch(

@@ -33,6 +33,8 @@ export interface CallerOptions extends AgentOptions, GatewaySettingsInput {
   readonly onPermission?: PermissionHandler;
   /** Code round every turn and attempt. The first is the outermost. */
   readonly plugins?: readonly Plugin[];
+  /** What each turn is to be warned of as it starts, such as a config file that is broken. */
+  readonly warnings?: () => readonly string[];
   /** A lasting name. After a restart, queued turns run when a caller of their name is back. */
   readonly caller?: string;
   /** True when the caller is an agent: `maxPermissions` and `maxSubagents` then bind it. */
@@ -63,6 +65,7 @@ const WIRING_OPTIONS: readonly string[] = [
   "sandboxProvider",
   "onPermission",
   "plugins",
+  "warnings",
   "caller",
   "callerIsAgent",
   "delegation",

@@ -8,6 +8,7 @@ import { counted } from "../common/format.ts";
 import { act, canChange, requests } from "../store.ts";
 import { Composer } from "./composer.tsx";
 import { EntryView } from "./entry.tsx";
+import { Grants } from "./grants.tsx";
 import { PermissionCard } from "./permission-card.tsx";
 import { SessionStatus, titleOf } from "./session-tree.tsx";
 import { useTranscript } from "./use-transcript.ts";
@@ -40,6 +41,7 @@ export function Conversation({ session }: { session: SessionSnapshot }): VNode {
             <span>{counted(session.usedTokens, "token")}</span>
             <span class="path">{session.cwd}</span>
           </p>
+          <Grants sessionId={session.id} />
         </div>
         {canChange.value && (
           <button type="button" class="quiet" onClick={() => void remove()}>

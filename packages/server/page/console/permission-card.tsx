@@ -57,8 +57,8 @@ export function PermissionCard({ request }: { request: PermissionRequest }): VNo
                 Always allow
               </button>
               <button type="button" onClick={onClick("reject_once")}>
-                Deny{" "}
-              </button>{" "}
+                Deny
+              </button>
             </div>
           )}
           {canChange.value && request.always && (
@@ -84,17 +84,19 @@ function Questions({ questions, answer }: { questions: Question[]; answer: Answe
 
   return (
     <form class="stack" onSubmit={onSubmit}>
-      {questions.map(({ question, options, multiple }, index) => (
+      {questions.map(({ question, options, descriptions, multiple }, index) => (
         <fieldset disabled={!canChange.value}>
           <legend>{question}</legend>
-          {options.map((option) => (
+          {options.map((option, at) => (
             <label>
               {multiple ? (
                 <input type="checkbox" name={String(index)} value={option} />
               ) : (
                 <input type="radio" name={String(index)} value={option} />
               )}
-              {option}
+              <span>
+                {option} <span class="muted">{descriptions?.[at]}</span>
+              </span>
             </label>
           ))}
           <input name={String(index)} aria-label="Your own answer" placeholder="Your own answer" />

@@ -37,6 +37,7 @@ const stateSchema = runsSchema.extend({
   now: z.number(),
   readOnly: z.boolean(),
   hasTasks: z.boolean(),
+  notices: z.array(z.string()),
   /** The share of each window that `auto` leaves to the user, by agent. */
   reserves: z.record(z.string(), z.number()),
   agents: z.array(agentInfoSchema),
@@ -68,7 +69,6 @@ export type Activity = z.infer<typeof activitySchema>;
 /** What a dashboard reads. None of it starts an agent. */
 export function labRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono {
   const routes = routeGroup();
-  const { ledger } = gateway;
 
   routes.openapi(
     {
@@ -79,12 +79,14 @@ export function labRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono
       responses: answers(200, stateSchema),
     },
     async (c) => {
+      const { ledger } = gateway;
       const agents = await gateway.agents();
       const quotas = agents.map(({ quota }) => quota);
       const state: LabState = {
         now: Date.now(),
         readOnly: settings.readOnly,
         hasTasks: settings.tasks !== undefined,
+        notices: [...(settings.notices?.() ?? [])],
         reserves: Object.fromEntries(
           Object.entries(gateway.settings.agents).map(([id, { reserve = 0 }]) => [id, reserve]),
         ),
@@ -107,7 +109,7 @@ export function labRoutes(gateway: Gateway, settings: HttpSettings): OpenAPIHono
       summary: "List the latest 20 attempts, newest first",
       responses: answers(200, runsSchema),
     },
-    async (c) => c.json({ runs: await ledger.attempts() }, 200),
+    async (c) => c.json({ runs: await gateway.ledger.attempts() }, 200),
   );
 
   routes.openapi(

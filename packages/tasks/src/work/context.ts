@@ -7,7 +7,7 @@ import type { TaskStore } from "../read/store.ts";
 export interface QueueContext {
   readonly gateway: Gateway;
   readonly store: TaskStore;
-  readonly options: TaskQueueOptions;
+  options: TaskQueueOptions;
   /** This queue's id, which is on the tasks that it has taken on. */
   readonly owner: string;
   /** A backlog has one base, so that is checked once. */

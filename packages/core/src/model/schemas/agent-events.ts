@@ -43,6 +43,7 @@ export const toolActionSchema = z.object({
 export const questionSchema = z.object({
   question: z.string(),
   options: z.array(z.string()),
+  descriptions: z.array(z.string()).optional(),
   multiple: z.boolean().optional(),
 });
 
