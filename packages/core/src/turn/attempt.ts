@@ -249,7 +249,13 @@ export class Attempt {
   #relabelled(event: AgentEvent): AgentEvent {
     if (event.type !== "tool") return event;
     if (event.kind !== "execute") return this.#toolCalls?.relabelled(event) ?? event;
-    return this.#reads.get(event.title) ? { ...event, kind: "read" } : event;
+    // The CLIs call a command that was cut short failed, or even completed. It never ended.
+    const isCutShort = this.#stopper.signal.aborted && event.exitCode !== 0;
+    return {
+      ...event,
+      ...(this.#reads.get(event.title) && { kind: "read" }),
+      ...(isCutShort && { status: "running", exitCode: undefined }),
+    };
   }
 
   async #offTheClock<Answer>(answer: Promise<Answer>): Promise<Answer> {
