@@ -5,14 +5,14 @@ import { withProgress } from "./progress.ts";
 import type { Call } from "./tool.ts";
 
 /** How a wait for one turn ended. With neither member, the time ran out. */
-export interface Sighting {
+interface WaitOutcome {
   readonly ready?: WaitResult["ready"][number];
   /** The call's result, if the client must first ask the person. */
   readonly form?: InputRequiredResult;
 }
 
 /** Waits for a turn's end or its request. A run's request goes to the person where there is one. */
-export function waitForTurn(call: Call, turnId: string, waitMs: number): Promise<Sighting> {
+export function waitForTurn(call: Call, turnId: string, waitMs: number): Promise<WaitOutcome> {
   const { gateway, person, request } = call;
   const { sessions } = gateway;
   const deadline = performance.now() + waitMs;

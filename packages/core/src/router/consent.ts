@@ -6,7 +6,7 @@ import type { Candidate, RouteRequest } from "./route.ts";
 export const SHARE_OF_AN_ATTEMPT = 0.05;
 
 /** Whether the user has, or has had, a plan on any agent. One that cannot say may have one. */
-export function mayHavePlan(candidates: readonly Candidate[], asking: Candidate): boolean {
+function mayHavePlan(candidates: readonly Candidate[], asking: Candidate): boolean {
   return candidates.some((each) => {
     const isPlan = each.billing === "subscription" || each.billing === "overage";
     const isDoubted = each !== asking && each.billingDoubt !== undefined;

@@ -121,7 +121,7 @@ export class Attempt {
     if (signal.aborted) cancel();
     const starting = new Countdown(START_LIMIT_MS, () => this.#checkStart());
 
-    const working = this.#converse()
+    const working = this.#promptAgent()
       .catch((error: unknown) => ({
         failure: statedFailure(error) ?? this.#classify(messageOf(error)),
       }))
@@ -129,7 +129,7 @@ export class Attempt {
     const finished = await Promise.race([working, this.#stopped.promise]);
     const stopped = this.#stopper.signal.aborted;
     const canStop = this.#prompted && !this.#open?.exit;
-    const deaf = stopped && canStop && !(await settlesWithin(working, GRACE_MS));
+    const ignoredStop = stopped && canStop && !(await settlesWithin(working, GRACE_MS));
 
     this.#permissions?.close();
     this.#closeTools();
@@ -146,12 +146,12 @@ export class Attempt {
     );
     this.#retries.clear();
 
-    if (deaf) await conversation.close("kill");
+    if (ignoredStop) await conversation.close("kill");
     else if (!this.#open?.conversation || this.#open.exit) await conversation.close("retire");
     return report;
   }
 
-  async #converse(): Promise<TurnOutcome> {
+  async #promptAgent(): Promise<TurnOutcome> {
     const { agent, reservation, tracker } = this.#plan;
     const { adapter } = agent;
     const { signal } = this.#stopper;
@@ -186,8 +186,10 @@ export class Attempt {
       signal,
       emit: (event) => this.#onEvent(this.#relabelled(event)),
       requestPermission: (action, facts = {}) =>
-        this.#offTheClock(this.#decide(action, current, () => permissions.request(action, facts))),
-      askUser: (questions) => this.#offTheClock(permissions.ask(questions)),
+        this.#withDeadlinesPaused(
+          this.#decide(action, current, () => permissions.request(action, facts)),
+        ),
+      askUser: (questions) => this.#withDeadlinesPaused(permissions.ask(questions)),
     };
     return conversation.prompt(prompt, vettedContext(agent.id, context));
   }
@@ -203,7 +205,7 @@ export class Attempt {
       signal,
       decide: async (action, needsApproval) => {
         const asking = this.#permissions?.forHostTool(action, needsApproval);
-        const answer = asking ? await this.#offTheClock(asking) : STOPPED;
+        const answer = asking ? await this.#withDeadlinesPaused(asking) : STOPPED;
         if (answer.allowed) await this.#plan.tracker.beforeChange(action);
         return answer;
       },
@@ -252,7 +254,7 @@ export class Attempt {
     return this.#reads.get(event.title) ? { ...event, kind: "read" } : event;
   }
 
-  async #offTheClock<Answer>(answer: Promise<Answer>): Promise<Answer> {
+  async #withDeadlinesPaused<Answer>(answer: Promise<Answer>): Promise<Answer> {
     this.#deadlines.pause();
     return answer.finally(() => this.#deadlines.resume());
   }

@@ -21,7 +21,9 @@ export interface Check {
   /** How often the agent may try again after an objection. */
   readonly retries: number;
   /** Whether the last try goes to another agent, where the turn may use one. */
-  readonly wantsFreshEyes?: boolean;
+  readonly givesLastTryToAnother?: boolean;
+  /** Why the turn must not start. It is asked before any tokens are spent. */
+  refusal?(): Promise<Failure | undefined>;
   /** Gives an objection, or the answer as it is to stand in the result. It rejects once `signal` aborts. */
   run(answer: Answer, signal: AbortSignal): Promise<Answer | Objection>;
 }
@@ -33,6 +35,15 @@ export class Checks {
 
   constructor(checks: readonly Check[]) {
     this.#checks = checks;
+  }
+
+  /** The first reason that a check gives why the turn must not start. */
+  async refusal(): Promise<Failure | undefined> {
+    for (const check of this.#checks) {
+      const failure = await check.refusal?.();
+      if (failure) return failure;
+    }
+    return undefined;
   }
 
   /** The checked answer, or the first objection and who may try again. */
@@ -49,7 +60,7 @@ export class Checks {
         if (count > check.retries) return { ...verdict, next: "nobody" };
         return {
           ...verdict,
-          next: count === check.retries && check.wantsFreshEyes ? "another" : "same",
+          next: count === check.retries && check.givesLastTryToAnother ? "another" : "same",
         };
       }
       answer = verdict;

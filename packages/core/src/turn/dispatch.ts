@@ -31,10 +31,9 @@ export class Dispatch {
   readonly #checks: Checks;
   readonly #search: AgentSearch;
   readonly #tracker: ChangeTracker;
-  readonly #verify: VerifyCheck | undefined;
   readonly #facts: ResultFacts;
   /** Why the last attempt did not end the turn. */
-  #setback: Failure | undefined;
+  #lastFailure: Failure | undefined;
   #followUp: FollowUp | undefined;
   #ranCommands = false;
 
@@ -51,10 +50,9 @@ export class Dispatch {
       env: registry.env,
       journal: host.journal,
     });
-    this.#verify = settings.verify
-      ? new VerifyCheck(settings.verify, registry, host, this.#tracker)
-      : undefined;
-    this.#checks = new Checks(this.#verify ? [...checks, this.#verify] : checks);
+    const verify =
+      settings.verify && new VerifyCheck(settings.verify, registry, host, this.#tracker);
+    this.#checks = new Checks(verify ? [...checks, verify] : checks);
     this.#facts = emptyFacts({ id: host.id, sessionId }, settings.agent);
   }
 
@@ -62,12 +60,12 @@ export class Dispatch {
   async run(): Promise<RunResult> {
     const startedAt = performance.now();
     const { signal } = this.#host;
-    const ending = await this.#pursue().catch((error: unknown): Failure =>
+    const ending = await this.#attemptUntilDone().catch((error: unknown): Failure =>
       signal.aborted
         ? (signal.reason as Failure)
         : { kind: "unavailable", message: messageOf(error) },
     );
-    await this.#endStrays();
+    await this.#endBackgroundCommands();
     const { changes, isPartial } = await this.#tracker.finish();
 
     const { attempts, warnings } = this.#facts;
@@ -81,7 +79,7 @@ export class Dispatch {
       changedFiles: changes.map(({ path }) => path),
       changes,
       ...(isPartial && { changesPartial: true }),
-      ...(this.#verify && { verified: "agent" in ending }),
+      ...(this.#host.session().settings.verify && { verified: "agent" in ending }),
       warnings: [...warnings, ...Readings.of(this.#registry).problems],
     };
     if ("agent" in ending) return { ...facts, ...ending, ok: true };
@@ -95,8 +93,8 @@ export class Dispatch {
     };
   }
 
-  async #pursue(): Promise<Failure | Pick<RunSuccess, "agent" | "output" | "data">> {
-    const refusal = this.#host.session().byAgent && (await this.#verify?.refusal());
+  async #attemptUntilDone(): Promise<Failure | Pick<RunSuccess, "agent" | "output" | "data">> {
+    const refusal = await this.#checks.refusal();
     if (refusal) return refusal;
     for (;;) {
       const choice = await this.#search.next();
@@ -106,7 +104,7 @@ export class Dispatch {
       const { agent, failure } = await this.#attemptWithPlugins(choice).finally(() =>
         choice.reservation.release(),
       );
-      this.#setback = failure;
+      this.#lastFailure = failure;
       if (failure && !failsOver(failure)) return failure;
       if (failure) {
         this.#search.leave(agent, failure);
@@ -120,7 +118,7 @@ export class Dispatch {
       if (!("failure" in verdict)) return { agent, output: verdict.output, data: verdict.data };
       if (verdict.next === "nobody") return verdict.failure;
       if (verdict.next === "another") this.#search.putLast(agent);
-      this.#setback = verdict.failure;
+      this.#lastFailure = verdict.failure;
       this.#followUp = { request: verdict.request, conversation: this.#host.conversation.current };
     }
   }
@@ -139,12 +137,10 @@ export class Dispatch {
 
   async #attempt(choice: Choice): Promise<AttemptSummary> {
     const { agent, reservation, reason } = choice;
-    const [host, registry, facts, tracker] = [
-      this.#host,
-      this.#registry,
-      this.#facts,
-      this.#tracker,
-    ];
+    const host = this.#host;
+    const registry = this.#registry;
+    const facts = this.#facts;
+    const tracker = this.#tracker;
     const { cwd, waitForQuota } = host.session().settings;
     await this.#announceFailover(agent.id);
     host.emit({ type: "attempt", agent: agent.id, reason });
@@ -164,7 +160,7 @@ export class Dispatch {
         (kind === "unreachable" && waitForQuota) || this.#search.hasAlternative(agent.id),
     }).run();
     this.#ranCommands ||= report.work.ranCommands;
-    if (report.failure) await this.#clearAway(agent.id, report, report.failure);
+    if (report.failure) await this.#closeAfterFailure(agent.id, report, report.failure);
     const summary = await settleAttempt(registry, {
       agent,
       reservation,
@@ -186,7 +182,7 @@ export class Dispatch {
   }
 
   async #announceFailover(to: string): Promise<void> {
-    const [from, failure] = [this.#facts.attempts.at(-1)?.agent, this.#setback];
+    const [from, failure] = [this.#facts.attempts.at(-1)?.agent, this.#lastFailure];
     if (!from || !failure || from === to) return;
     const reason =
       failure.kind === "quota" || failure.kind === "rate_limit" ? "rate-limited" : failure.kind;
@@ -197,7 +193,7 @@ export class Dispatch {
   }
 
   /** What a run has left in the background ends with the warm process that started it. */
-  async #endStrays(): Promise<void> {
+  async #endBackgroundCommands(): Promise<void> {
     const { conversation } = this.#host;
     const mayHaveStrays = this.#ranCommands && this.#host.session().isRun;
     if (mayHaveStrays && conversation.current?.open.scope.hasSharedStrays) {
@@ -209,7 +205,11 @@ export class Dispatch {
    * A stopped agent may have left commands in the background, and only the end of its process is
    * sure to end those. A session that will go on with the same agent keeps it.
    */
-  async #clearAway(agent: string, { work }: AttemptReport, failure: Failure): Promise<void> {
+  async #closeAfterFailure(
+    agent: string,
+    { work }: AttemptReport,
+    failure: Failure,
+  ): Promise<void> {
     const { conversation } = this.#host;
     const isLeft =
       this.#host.session().isRun ||

@@ -16,7 +16,7 @@ const REPORTED_LINES = 20;
 const REPORTED_LENGTH = 2000;
 
 export class VerifyCheck implements Check {
-  readonly wantsFreshEyes = true;
+  readonly givesLastTryToAnother = true;
   readonly retries: number;
   readonly #command: string;
   readonly #registry: AgentRegistry;
@@ -32,8 +32,9 @@ export class VerifyCheck implements Check {
     this.#tracker = tracker;
   }
 
-  /** Why the command may not run, asked before any tokens are spent. */
+  /** A caller that is an agent may not have a command run that it could not run itself. */
   async refusal(): Promise<Failure | undefined> {
+    if (!this.#host.session().byAgent) return undefined;
     const permissions = this.#host.permissionsFor("", [], this.#host.signal);
     const answer = await permissions.forCheck(this.#command).finally(() => permissions.close());
     return answer.allowed ? undefined : { kind: "permission", message: answer.message };

@@ -21,7 +21,7 @@ import { type Answer, answer, type Call, fields, READ_ONLY, type Tool, tool } fr
 import { waitForTurn } from "../waiting.ts";
 
 /** Under the 60 s after which many clients give up on a call. */
-const PATIENCE_MS = 50_000;
+const DEFAULT_WAIT_MS = 50_000;
 
 const runOptions = {
   agent: fields.agent.optional(),
@@ -124,7 +124,7 @@ export const runTools: Record<string, Tool> = {
 
 async function run(input: RunRequest & { waitMs?: number }, call: Call): Promise<Answer> {
   const { gateway, options, records, request } = call;
-  const { waitMs = patienceOf(call), ...task } = input;
+  const { waitMs = defaultWaitOf(call), ...task } = input;
   const begun = stateOf(request)?.turnId;
   const turn = begun
     ? gateway.sessions.turn(begun)
@@ -148,10 +148,10 @@ async function run(input: RunRequest & { waitMs?: number }, call: Call): Promise
   });
 }
 
-function patienceOf({ options: { runWaitMs, sessionId }, request }: Call): number {
+function defaultWaitOf({ options: { runWaitMs, sessionId }, request }: Call): number {
   // A subagent's CLI has its own tool timeout, which neither progress nor its root's extends.
-  if (sessionId) return Math.min(runWaitMs ?? Infinity, PATIENCE_MS);
-  return runWaitMs ?? (request._meta?.progressToken === undefined ? PATIENCE_MS : Infinity);
+  if (sessionId) return Math.min(runWaitMs ?? Infinity, DEFAULT_WAIT_MS);
+  return runWaitMs ?? (request._meta?.progressToken === undefined ? DEFAULT_WAIT_MS : Infinity);
 }
 
 function ended(result: RunResult, turnId: string, status: string): CallToolResult {
