@@ -1,4 +1,4 @@
-// Gives one task to whichever installed agent has the most quota left.
+// Gives one task to whichever installed agent has quota left.
 import { createGateway } from "stitchwork";
 
 const gateway = createGateway();

@@ -363,7 +363,7 @@ test("a wrong request is an error that says what to do", async () => {
     [() => editor.choose(id, "effort", "huge"), -32602, "default, low"],
     [() => editor.choose(id, "colour", "red"), -32602, "mode, agent, effort"],
     [() => editor.choose(id, "mode", "approve-sandboxed"), -32603, "needs a sandbox"],
-    [() => editor.call("session/list", { cursor: "x" }), -32602, "no cursor"],
+    [() => editor.call("session/list", { cursor: "x" }), -32602, "cursor did not come from a list"],
   ]) {
     await expect(request()).rejects.toMatchObject({
       code,

@@ -31,7 +31,10 @@ export function listThreads(
   { cwd, cursor }: ListSessionsRequest,
 ): ListSessionsResponse {
   if (!/^\d{1,9}$/.test(cursor ?? "0")) {
-    throw new StitchworkError("INVALID_ARGUMENT", "That is no cursor of a list. Leave it out.");
+    throw new StitchworkError(
+      "INVALID_ARGUMENT",
+      "That cursor did not come from a list of sessions. Leave it out.",
+    );
   }
   const start = Number(cursor ?? 0);
   const end = start + PAGE_SIZE;

@@ -124,7 +124,7 @@ export class Thread {
       this.cancel();
       await this.#editor.say("The turn was stopped, since it began under a wider mode.");
     } else if (permissions !== running) {
-      await this.#editor.say("The new mode holds from your next message.");
+      await this.#editor.say("The new mode applies from your next message.");
     }
     const { configOptions } = this.controls;
     await this.#editor.show({ sessionUpdate: "current_mode_update", currentModeId: permissions });

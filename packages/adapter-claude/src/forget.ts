@@ -19,7 +19,7 @@ const PLACES = [
 ];
 
 export async function forget({ id }: { id: string }, host: Host): Promise<void> {
-  if (!ID.test(id)) throw new Error("that is no id of Claude Code's");
+  if (!ID.test(id)) throw new Error("that is not the id of a Claude Code conversation");
   const patterns = PLACES.map((place) => place.replace("ID", id));
   for (const name of globSync(patterns, { cwd: configPath(host, "") })) {
     await rm(configPath(host, name), { recursive: true, force: true });

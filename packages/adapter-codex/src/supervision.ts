@@ -40,7 +40,7 @@ export async function supervise(
     throw unavailable(
       isFree
         ? `Codex's commands would run unconfined, and ${NO_HOOKS}`
-        : "An administrator keeps Codex in its own sandbox, so approve-sandboxed cannot be kept. Use approve-edits, or another agent.",
+        : "An administrator keeps Codex in its own sandbox, so approve-sandboxed cannot be enforced. Use approve-edits, or another agent.",
     );
   }
   const mayWrite = permissions !== "deny-all" && allows("workspace-write");

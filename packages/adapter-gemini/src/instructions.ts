@@ -46,7 +46,7 @@ export function missedInstructions(paths: readonly string[], cwd: string, host: 
     .filter((folder) => folder !== cwd && isInside(cwd, folder))
     .flatMap((folder) => names.map((name) => join(folder, name)));
   for (const file of files.filter(existsSync)) {
-    missed.leaveOut(file, "Gemini CLI loads a subfolder's only in a trusted project");
+    missed.leaveOut(file, "Gemini CLI loads a subfolder's instructions only in a trusted project");
   }
   return missed.warnings;
 }

@@ -31,7 +31,7 @@ export function imageFrom(bytes: Uint8Array, name?: string): Image {
   if (!mediaType) {
     throw refusal(
       name,
-      "it is no PNG, JPEG, WebP or GIF image. Convert it, or name it in the prompt",
+      "it is not a PNG, JPEG, WebP or GIF image. Convert it, or name it in the prompt",
     );
   }
   if (bytes.length > MAX_BYTES) throw refusal(name, "it is over 15 MB. Scale it down");

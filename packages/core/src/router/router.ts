@@ -123,12 +123,13 @@ function merits(candidate: Candidate, request: RouteRequest): string {
   const { notes } = worthOf(candidate, now);
   if (prefer?.includes(candidate.id)) notes.unshift("is preferred");
   else if (suggested?.includes(candidate.id)) notes.unshift("is named by the skill");
-  else if (isAvoided(candidate, request)) notes.push("is the caller's own, so comes last");
+  else if (isAvoided(candidate, request))
+    notes.push("is one that the caller avoids, so comes last");
   if (candidate.id === current) notes.unshift("has this session");
   if (hold && activeHold(candidate, now)) {
     notes.push(`${describeHold(hold)}, so comes last; back ${formatReturn(hold.until, now)}`);
   } else if (hold && hold.until > now) {
-    notes.push("is due for a test of its hold");
+    notes.push("is on hold, but may be back by now");
   }
   return notes.join(", ");
 }

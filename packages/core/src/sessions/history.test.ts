@@ -225,7 +225,7 @@ test("an image is a path or bytes, and its type is read from its content", async
     /gone.png cannot be attached: there is no such file/,
   );
   await expect(gateway.run({ prompt: "Look", attachments: [Buffer.from("text")] })).rejects.toThrow(
-    /no PNG/,
+    /not a PNG/,
   );
   const asAgent = gateway.connect({ adapters: [agent], cwd: gateway.cwd, callerIsAgent: true });
   await expect(asAgent.run({ prompt: "Look", attachments: ["shot.JPG"] })).rejects.toMatchObject({

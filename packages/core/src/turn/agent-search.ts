@@ -16,7 +16,7 @@ const RECHECK_MS = 5000;
 const CROWDED_RECHECK_MS = 100;
 const LONGEST_NETWORK_WAIT_MS = 30_000;
 const CROWDED =
-  "The plan may be near its reserve, or near an end past which more is billed, so earlier runs go first.";
+  "The plan may be close to your reserve or to paid overage, so this waits for earlier runs to finish.";
 
 /** An agent with a request reserved on it. */
 export interface Choice {
@@ -123,7 +123,12 @@ export class AgentSearch {
   #explainRefusal({ refusal, routedBy }: Route): Failure {
     const failure = this.#lastFailure;
     if (!failure) {
-      return refusal ?? { kind: "quota", message: "Other runs took the last requests. Try again." };
+      return (
+        refusal ?? {
+          kind: "quota",
+          message: "Other runs used the last requests that the limit allows. Try again.",
+        }
+      );
     }
     const resetsAt = refusal?.resetsAt ?? failure.resetsAt;
     const message =

@@ -360,7 +360,7 @@ export class Attempt {
     if (!this.#open?.conversation?.retriesSilently) return;
     const failure: Failure = {
       kind: "overloaded",
-      message: `${id} was silent for ${seconds} s, and may be sitting out a limit.`,
+      message: `${id} was silent for ${seconds} s, and may have hit a limit.`,
     };
     if (await this.#plan.canLeave(failure)) this.#stop(failure);
   }

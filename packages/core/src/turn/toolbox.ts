@@ -22,7 +22,9 @@ const toolSchema = z.object({
   needsApproval: z
     .union([z.boolean(), z.custom(isFunction)], "give a boolean or a function")
     .optional(),
-  contextSchema: z.undefined("no context can be given; let execute close over it").optional(),
+  contextSchema: z
+    .undefined("a tool gets no context; let execute read it from a variable")
+    .optional(),
 });
 
 /** A tool that has been checked. */

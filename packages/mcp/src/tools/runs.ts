@@ -71,7 +71,7 @@ export const runTools: Record<string, Tool> = {
 
   agent_run: tool({
     description:
-      "Give one self-contained task to another coding agent and get its answer. By default the agent with the most quota runs it, and another takes over if that one runs out. Not for work that you can do quickly yourself.",
+      "Give one self-contained task to another coding agent and get its answer. By default an agent with quota left runs it, and another takes over if that one runs out. Not for work that you can do quickly yourself.",
     input: z.object({
       prompt: z.string().min(1).max(MAX_PROMPT_LENGTH),
       resume: fields.id.optional().describe("An earlier run's sessionId, to follow up on it"),

@@ -152,7 +152,7 @@ export const subagentTools: Record<string, Tool> = {
 /** The root agent stands for the clients, so nobody can direct it. */
 export function refuseRoot(agentId: string, { records }: Call): void {
   if (agentId !== records.rootId) return;
-  const message = "The root agent is no subagent. Give the id of one that you created.";
+  const message = "The root agent is not a subagent. Give the id of one that you created.";
   throw new ToolError({ code: "UNAUTHORIZED", message, retryable: false });
 }
 
