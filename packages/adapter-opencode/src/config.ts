@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import {
   agentError,
   type ConversationOptions,
+  foldersDownTo,
   type Host,
   type PlannedWork,
   readProjectFile,
@@ -222,10 +223,6 @@ function configFolders({ env, home }: Host, options?: PlannedWork): string[] {
 
 function trustedFolders(options?: PlannedWork): string[] {
   return options?.trusted ? searchedFolders(options.cwd) : [];
-}
-
-function foldersDownTo(cwd: string): string[] {
-  return dirname(cwd) === cwd ? [cwd] : [...foldersDownTo(dirname(cwd)), cwd];
 }
 
 /** Where OpenCode 1 looks for a project's config: up to the repository's root, or else all the way. */
