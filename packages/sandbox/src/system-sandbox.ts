@@ -19,8 +19,9 @@ export function systemSandbox(): Sandbox {
 
     async problem(env, allowDomains) {
       const program = programIn(env);
-      if (!PROGRAM)
+      if (!PROGRAM) {
         return `There is no sandbox for ${process.platform}. On Windows, work in WSL 2.`;
+      }
       if (!program) return `${PROGRAM} is not on PATH. Install it ${INSTALL}.`;
       if (process.platform === "linux" && allowDomains.length > 0 && !findBinary("socat", env)) {
         return `sandbox.allowDomains needs socat. Install it ${INSTALL}.`;

@@ -123,8 +123,7 @@ function merits(candidate: Candidate, request: RouteRequest): string {
   const { notes } = worthOf(candidate, now);
   if (prefer?.includes(candidate.id)) notes.unshift("is preferred");
   else if (suggested?.includes(candidate.id)) notes.unshift("is named by the skill");
-  else if (isAvoided(candidate, request))
-    notes.push("is one that the caller avoids, so comes last");
+  else if (isAvoided(candidate, request)) notes.push("is to be avoided, so comes last");
   if (candidate.id === current) notes.unshift("has this session");
   if (hold && activeHold(candidate, now)) {
     notes.push(`${describeHold(hold)}, so comes last; back ${formatReturn(hold.until, now)}`);
