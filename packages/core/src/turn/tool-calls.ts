@@ -42,18 +42,16 @@ export class ToolCalls {
   }
 
   /** The caller's name for the tool, if the action is a call of one of these. */
-  nameOf({ name, mcpServer }: ToolAction): string | undefined {
-    if (mcpServer !== TOOL_SERVER) return undefined;
+  nameOf({ kind, name, mcpServer }: ToolAction): string | undefined {
+    // An agent may say whose tool it is only once the call has ended, or only through its name.
+    const isNamedAsOurs = kind === "other" && name.startsWith(`mcp_${TOOL_SERVER}_`);
+    if (mcpServer === undefined ? !isNamedAsOurs : mcpServer !== TOOL_SERVER) return undefined;
     return [name, name.replace(PREFIX, "")].find((each) => this.#tools.has(each));
   }
 
   /** A call reads the same on every agent. */
   relabelled(event: ToolEvent): ToolEvent {
-    // An agent may say whose tool it is only once the call has ended.
-    const isOurs = event.name.startsWith(`mcp_${TOOL_SERVER}_`);
-    const name = this.nameOf(
-      isOurs ? { ...event, mcpServer: event.mcpServer ?? TOOL_SERVER } : event,
-    );
+    const name = this.nameOf(event);
     if (name === undefined) return event;
     const answered =
       event.status === "running" ? undefined : this.#takeAnswered(name, event.output);
