@@ -1,5 +1,6 @@
 // The command, with no config, on the real CLIs.
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect, test, vi } from "vitest";
@@ -132,4 +133,32 @@ test("at a terminal, a refusal's reason reaches the model, and a saved rule hold
   expect(again.denied).toMatchObject([{ title: "touch a" }]);
   expect((await space.run(["run", "--allow", "touch a", "Go"])).code).toBe(0);
   expect((await space.run(["doctor"])).stdout).toMatch(/sandbox +works/);
+});
+
+test("a second run does not ask who pays again, until the login changes", async () => {
+  const { sandbox, space } = await newUser("codex");
+  const log = join(space.root, "asked");
+  const real = execFileSync("/bin/sh", ["-c", "command -v codex"], {
+    env: sandbox.env,
+    encoding: "utf8",
+  }).trim();
+  const binary = space.write("../codex", `#!/bin/sh\necho "$1" >> '${log}'\nexec '${real}' "$@"\n`);
+  chmodSync(binary, 0o755);
+  space.env.CODEX_PATH = binary;
+  const billing = async () => (await space.json("run", "--agent", "codex", "Hi")).billing;
+  const questions = () => readFileSync(log, "utf8").match(/login/g).length;
+
+  expect([await billing(), await billing()]).toEqual(["subscription", "subscription"]);
+  expect(questions()).toBe(1);
+  const key = { auth_mode: "apikey", OPENAI_API_KEY: "sk-test" };
+  writeFileSync(join(sandbox.home, ".codex/auth.json"), JSON.stringify(key));
+  expect(await billing()).toBe("api");
+});
+
+test("on a terminal, quota shows what it knows before it asks", async () => {
+  const { space } = await newUser("codex");
+  const { code, stdout } = await inTerminal(space, `${STITCHWORK} quota`).ended;
+  const [before, after] = stdout.split("\x1b[J");
+  expect([code, before]).toEqual([0, expect.stringMatching(/codex.*Checking for newer/s)]);
+  expect(after).toMatch(/codex.*%/s);
 });

@@ -1,12 +1,15 @@
+import { existsSync } from "node:fs";
+
 import {
   type Account,
   choosePayment,
   type Host,
   type NoPayment,
   parseJsonObject,
+  remember,
 } from "@stitchwork/core/adapter";
 
-import { accountFiles, binaryName, NOT_BARE, readUserSettings } from "./cli.ts";
+import { accountFiles, binaryName, configPath, NOT_BARE, readUserSettings } from "./cli.ts";
 import { accountName } from "./login.ts";
 
 /** Any of these beats a login. As settings, the blanks also cover keys in the user's settings. */
@@ -32,6 +35,16 @@ interface AuthStatus {
   readonly apiKeySource?: string;
   readonly subscriptionType?: string | null;
 }
+
+/** The rest names the user. */
+const KEPT_FIELDS: (keyof AuthStatus)[] = [
+  "loggedIn",
+  "authMethod",
+  "apiKeySource",
+  "subscriptionType",
+];
+/** An administrator's settings are not watched. */
+const LOGIN_MEMORY_MS = 3_600_000;
 
 export async function readAccount(host: Host): Promise<Account> {
   const { billing, loggedIn } = await paymentOf(host);
@@ -76,6 +89,25 @@ async function findKey(host: Host): Promise<Payment | undefined> {
 }
 
 async function readStatus(host: Host, settings: object): Promise<AuthStatus> {
+  // A login in the Keychain can change with no sign in any file.
+  if (!existsSync(configPath(host, ".credentials.json")) && !host.env.CLAUDE_CODE_OAUTH_TOKEN) {
+    return askStatus(host, settings);
+  }
+  const variables = Object.entries(host.env).filter(([name]) => /^(CLAUDE|ANTHROPIC)_/.test(name));
+  const answer = await remember(
+    host,
+    [host.requireBinary(binaryName(host)), ...accountFiles(host)],
+    async () => JSON.stringify(await askStatus(host, settings), KEPT_FIELDS),
+    {
+      question: JSON.stringify(settings),
+      key: [variables, accountName(host)],
+      maxAgeMs: LOGIN_MEMORY_MS,
+    },
+  );
+  return JSON.parse(answer) as AuthStatus;
+}
+
+async function askStatus(host: Host, settings: object): Promise<AuthStatus> {
   const { stdout } = await host.probe({
     command: host.requireBinary(binaryName(host)),
     args: ["--settings", JSON.stringify(settings), "auth", "status"],

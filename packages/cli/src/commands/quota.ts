@@ -1,3 +1,5 @@
+import type { Gateway } from "@stitchwork/core";
+
 import { EXIT } from "../exit.ts";
 import { type CommonFlags, configFor, withGateway } from "../open-gateway.ts";
 import { stderr, stdout } from "../terminal/output.ts";
@@ -7,7 +9,9 @@ import { quotaTable, worthShowing } from "../terminal/quota-table.ts";
 export default function quota(flags: CommonFlags & { refresh: boolean }): Promise<number> {
   return withGateway(configFor(flags), async (gateway) => {
     const { windowMinutes } = gateway.settings;
-    const snapshots = await gateway.quota({ refresh: flags.refresh });
+    const isWatched = flags.refresh && stdout.isLive && !flags.json;
+    const erase = isWatched ? await previewKnown(gateway) : undefined;
+    const snapshots = await gateway.quota({ refresh: flags.refresh }).finally(erase);
     for (const warning of gateway.ledger.warnings) stderr.warn(warning);
     if (flags.json) {
       stdout.json({ windowMinutes, agents: snapshots });
@@ -21,4 +25,17 @@ export default function quota(flags: CommonFlags & { refresh: boolean }): Promis
     }
     return EXIT.ok;
   });
+}
+
+/** A fresh reading may have to start the CLIs, so a person first sees what the ledger knows. */
+async function previewKnown(gateway: Gateway): Promise<() => void> {
+  const agents = await gateway.agents();
+  const known = worthShowing(
+    agents.map((agent) => agent.quota),
+    agents,
+  );
+  const table = quotaTable(known, gateway.settings.windowMinutes);
+  return stdout.preview(
+    `${table.trimEnd()}\n${stdout.paint("dim", "Checking for newer figures…")}`,
+  );
 }

@@ -60,6 +60,14 @@ export class Output {
     this.write(text.endsWith("\n") ? text : `${text}\n`);
   }
 
+  /** Shows lines on a terminal for now, and gives the function that takes them away. */
+  preview(text: string): () => void {
+    const lines = text.split("\n").slice(0, this.rows - 1);
+    // With wrapping off, each line takes one row.
+    this.write(`\x1b[?7l${lines.join("\n")}\n\x1b[?7h`);
+    return () => this.write(`\x1b[${lines.length}A\x1b[J`);
+  }
+
   warn(message: string): void {
     this.line(`${this.paint("yellow", "warning:")} ${oneLine(message)}`);
   }

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { stitchworkHome } from "../base/home.ts";
@@ -16,6 +16,15 @@ export function supportFile(host: Pick<Host, "env">, name: string, text: string)
   return file;
 }
 
+/** What a remembered answer depends on, beside its files. */
+export interface RememberOptions {
+  /** Tells apart the questions about the same files. */
+  readonly question?: string;
+  /** Any other state. Only a hash of it is kept. */
+  readonly key?: unknown;
+  readonly maxAgeMs?: number;
+}
+
 /**
  * A CLI's slow answer about some files, kept in Stitchwork's home until one of them changes. It must
  * hold no secret.
@@ -24,20 +33,31 @@ export async function remember(
   host: Pick<Host, "env">,
   files: readonly string[],
   ask: () => Promise<string>,
+  { question = "", key, maxAgeMs = Infinity }: RememberOptions = {},
 ): Promise<string> {
-  const file = pathFor(host, files.join("\n"), "answer.txt");
-  const header = `${fingerprint(files)}\n`;
+  const file = pathFor(host, question + files.join("\n"), "answer.txt");
+
+  const header = `${hashOf(JSON.stringify([fingerprint(files), key]))}\n`;
   const known = textOf(file);
-  if (known?.startsWith(header)) return known.slice(header.length);
+  if (known?.startsWith(header) && Math.abs(Date.now() - statSync(file).mtimeMs) < maxAgeMs) {
+    return known.slice(header.length);
+  }
 
   const answer = await ask();
-  replaceFile(file, header + answer);
+  try {
+    replaceFile(file, header + answer);
+  } catch {
+    // In a home that cannot be written, the CLI is asked each time.
+  }
   return answer;
 }
 
 function pathFor(host: Pick<Host, "env">, key: string, name: string): string {
-  const hash = createHash("sha256").update(key).digest("hex").slice(0, 16);
-  return join(stitchworkHome(host.env), "support", `${hash}-${name}`);
+  return join(stitchworkHome(host.env), "support", `${hashOf(key)}-${name}`);
+}
+
+function hashOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 function textOf(file: string): string | undefined {

@@ -1,7 +1,14 @@
+import { realpathSync, statSync } from "node:fs";
+import { sep } from "node:path";
+
 import { StitchworkError } from "../base/errors.ts";
 import type { Environment } from "../base/home.ts";
 import type { Failure } from "../model/failure.ts";
+import { describeExit } from "../process/agent-process.ts";
 import type { Host } from "../process/host.ts";
+import { remember } from "./support-file.ts";
+
+const LARGEST_LAUNCHER_BYTES = 1_000_000;
 
 /** Finds the version in what a CLI printed, and throws if it is below `minimum`. */
 export function requireVersion(name: string, printed: string, minimum: string): string {
@@ -35,13 +42,24 @@ export function versionCheck({ name, minimum, command, env }: VersionedCli): Ver
   const check = (printed: string): string => requireVersion(name, printed, minimum);
   return {
     check,
-    async read(host) {
-      const { stdout } = await host.probe({
-        command: host.requireBinary(command(host)),
-        args: ["--version"],
-        env,
-      });
-      return check(stdout);
-    },
+    read: async (host) => check(await printedVersion(host, command(host), env)),
   };
+}
+
+/** What a program prints for `--version`, which it is asked only once where that is safe. */
+export function printedVersion(host: Host, name: string, env?: Environment): Promise<string> {
+  const command = host.requireBinary(name);
+  async function ask(): Promise<string> {
+    const exit = await host.probe({ command, args: ["--version"], env });
+    if (exit.exitCode !== 0) throw new Error(describeExit(exit));
+    return exit.stdout;
+  }
+  // A launcher, or a version manager's shim, stays the same when the program behind it is replaced.
+  const file = realpathSync(command);
+  const isNamed = file
+    .split(sep)
+    .slice(-3)
+    .some((part) => part.startsWith(name));
+  const isProgram = isNamed && statSync(file).size > LARGEST_LAUNCHER_BYTES;
+  return isProgram ? remember(host, [file], ask) : ask();
 }

@@ -1,4 +1,4 @@
-import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { Gateway } from "@stitchwork/core";
 import {
   changeReportSchema,
@@ -6,6 +6,7 @@ import {
   historyEntrySchema,
   messageSchema,
 } from "@stitchwork/core/schemas";
+import * as z from "zod";
 
 import type { HttpSettings } from "../options.ts";
 import { answers, params, routeGroup } from "../route-kit.ts";
