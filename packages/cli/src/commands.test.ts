@@ -18,9 +18,17 @@ test("--version and --help succeed, and no command is wrong usage", async () => 
   expect((await space.run([])).code).toBe(2);
 });
 
+test("--help lists the daily commands first, and each command on one line of 80 columns", async () => {
+  const { stdout } = await new Workspace().run(["--help"]);
+  const [, firstGroup] = stdout.split("Options:")[1].split("\n\n");
+  expect(firstGroup).toMatch(/^Daily work:\n {2}run .*\n {2}continue .*\n {2}chat /);
+  expect(stdout).not.toContain("Commands:");
+  expect(stdout).not.toMatch(/^ {3}|^.{81}/m);
+});
+
 test("the manual lists every command", async () => {
   const { stdout } = await new Workspace().run(["--help"]);
-  const commands = stdout.split("Commands:")[1].match(/(?<=^ {2})(?!help)\w+/gm);
+  const commands = stdout.match(/(?<=^ {2})(?!help)\w+/gm);
   const page = readFileSync(join(import.meta.dirname, "../../../docs/cli.md"), "utf8");
   expect(commands.filter((name) => !new RegExp(`^\\| \`${name}\\b`, "m").test(page))).toEqual([]);
 });

@@ -1,4 +1,4 @@
-// How the command ends. main.ts loads this file, so it imports nothing heavy .
+// How the command ends. main.ts loads this file, so it imports nothing heavy.
 import { constants } from "node:os";
 
 import { type ErrorCode, StitchworkError } from "@stitchwork/core/base";
