@@ -56,7 +56,7 @@ describe("it is resumed only under its own accounts", () => {
     ["another key", { FAKE_KEY: "other" }, {}, "another account"],
     ["another login", {}, { accountName: () => "work" }, "another account"],
     ["another way to pay", {}, { billing: "api" }, "billing is api here, and was subscription"],
-    ["another agent", {}, { id: "new" }, "was not there"],
+    ["another agent", {}, { id: "new" }, "was not available"],
   ])("with %s it waits, and says why", async (_, variables, differences, reason) => {
     const project = new Project();
     const env = { ...project.env, FAKE_KEY: "sk-aardvark", OTHER: "zebra" };

@@ -140,7 +140,7 @@ class Queue implements TaskQueue {
       if (task.state === "applied") {
         throw new StitchworkError(
           "INVALID_ARGUMENT",
-          `The task ${task.id} is applied. Undo that first, or reply to it.`,
+          `The task ${task.id} is already applied. Undo that first, or reply to it.`,
         );
       }
       const repository = await repositoryOf(record, gateway.environment());

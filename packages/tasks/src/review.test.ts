@@ -42,7 +42,7 @@ describe("done means that the check passed on the commit", () => {
     project.write({ "node_modules/lib/index.js": "broken" });
     const task = await finish(project.open().queue, { prompt: `$ ${script}`, verify, retries: 0 });
     expect(task).toMatchObject({ state: "failed", verified: false });
-    expect(task.warnings.join()).toContain("no branch holds them");
+    expect(task.warnings.join()).toContain("a branch cannot hold them");
   });
 
   test("the agent gets the check's output, and what the check writes is not committed", async () => {

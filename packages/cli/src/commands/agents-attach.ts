@@ -17,7 +17,10 @@ const CTRL_C = 128 + constants.signals.SIGINT;
 const ENDINGS: Record<Ending, [text: string, code: number]> = {
   agent_destroyed: ["The agent was destroyed.", EXIT.ok],
   instance_stopped: ["Its hub has stopped.", EXIT.failed],
-  instance_unknown: ["Whether its hub runs cannot be told.", EXIT.failed],
+  instance_unknown: [
+    "Its hub's lock file cannot be read, so the hub may have stopped.",
+    EXIT.failed,
+  ],
   instance_replaced: ["Its hub has restarted. Attach again to follow it.", EXIT.failed],
   interrupted: ["Detached.", EXIT.ok],
 };

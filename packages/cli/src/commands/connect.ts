@@ -23,7 +23,7 @@ export default async function connect(flags: ServeFlags, name: ClientName): Prom
   const options = Object.entries(given).filter(([, value]) => value !== undefined);
   const [forMcp] = options.find(([flag]) => flag !== "--config") ?? [];
   if (client.speaksAcp && forMcp) {
-    const message = `${forMcp} is for MCP clients, and ${name} takes Stitchwork as an agent. Leave it out.`;
+    const message = `${forMcp} is for MCP clients, but ${name} uses Stitchwork as an ACP agent. Leave that flag out.`;
     throw new StitchworkError("INVALID_ARGUMENT", message);
   }
   const door = client.speaksAcp ? "acp" : "serve";

@@ -86,7 +86,7 @@ async function inUi(
     const flag = stray.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     throw new StitchworkError(
       "INVALID_ARGUMENT",
-      `--${flag} is for a run, and a vendor's UI has its own settings. Add --headless.`,
+      `--${flag} does not apply to an agent's own UI, which follows its own settings. Add --headless, or leave it out.`,
     );
   }
   const { agent: asked, prefer, exclude = [], cwd, model } = requestOf(flags);
@@ -131,7 +131,7 @@ async function sourceOf(gateway: Gateway, flags: ContinueFlags): Promise<Convers
     : `${gateway.cwd} has no conversation${flags.from ? ` from "${flags.from}"` : " to continue"}`;
   throw new StitchworkError(
     "INVALID_ARGUMENT",
-    `${problem}. \`stitchwork continue --list\` shows what there is.`,
+    `${problem}. \`stitchwork continue --list\` lists this folder's conversations.`,
   );
 }
 
@@ -171,5 +171,5 @@ function describe({ agent, firstLine }: ConversationInfo): string {
 }
 
 function stillOpen({ agent }: ConversationInfo): string {
-  return `${agent} still has this conversation open, and may resume by itself when its limit resets. Close it: two agents must not edit one tree.`;
+  return `${agent} still has this conversation open, and may resume by itself when its limit resets. Close it, so that two agents do not edit the same files.`;
 }

@@ -84,7 +84,7 @@ function describeLimits({ settings }: Gateway): string {
     ].filter(Boolean);
     return amounts.length > 0 ? `${id} ${amounts.join(" and ")}` : [];
   });
-  if (limited.length === 0) return "none but the vendors' own";
+  if (limited.length === 0) return "none set, so only the vendors' own apply";
   return `${limited.join("; ")}, in any ${formatDuration(settings.windowMinutes * 60_000)}`;
 }
 

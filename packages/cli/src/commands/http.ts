@@ -18,10 +18,11 @@ export default function http(flags: WebFlags): Promise<number> {
   return serveUntilStopped(flags, ({ href, origin, searchParams }) => {
     if (!isLocal) {
       stderr.warn(
-        `${host} is not loopback, and plain HTTP hides nothing. Whoever gets the token can run commands as you, so use a network that you trust.`,
+        `${host} is not loopback, and HTTP is not encrypted. Whoever gets the token can run commands as you, so use a network that you trust.`,
       );
     }
-    if (!auth) stderr.warn("No token is asked for: any program on this machine can act as you.");
+    if (!auth)
+      stderr.warn("The API asks for no token, so any program on this machine can act as you.");
     stdout.line(`API    ${origin}/api/v1`);
     if (auth) stdout.line(`Token  ${searchParams.get("token")}`);
     stdout.line(`Lab    ${href}`);

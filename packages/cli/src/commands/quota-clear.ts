@@ -7,7 +7,7 @@ export default function quotaClear(flags: CommonFlags, agent?: string): Promise<
   return withGateway(configFor(flags), async (gateway) => {
     await gateway.clearHolds(agent);
     if (flags.json) stdout.json({ cleared: agent ?? "all" });
-    else stdout.line(`Cleared the holds on ${agent ?? "every agent"}. Counted use stays.`);
+    else stdout.line(`Cleared the holds on ${agent ?? "every agent"}. What was used still counts.`);
     return EXIT.ok;
   });
 }

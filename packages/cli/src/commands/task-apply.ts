@@ -22,7 +22,7 @@ export default async function apply(flags: CommonFlags, id: string): Promise<num
       table(changes.map(({ kind, path }) => [`  ${kind}`, reveal(path).replaceAll("\n", "\\n")])),
     );
     const check = wasRechecked
-      ? "Your files had moved on, and the check passed on the merged ones. "
+      ? "Your files have changed since the task began, and the check passed on the merged files. "
       : "";
     const undo = history
       ? `To take that back: stitchwork undo ${task.id}`

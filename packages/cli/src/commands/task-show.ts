@@ -59,7 +59,7 @@ function factsOf(task: TaskDetails): [string, string][] {
     check: verify ? `\`${verify}\` ${verdict}` : "none, so it is unverified",
     after: task.after,
     rank: bestOf?.rank && `${bestOf.rank} of ${bestOf.ids.length}. ${bestOf.reason}`,
-    rivals: bestOf?.ids.filter((id) => id !== task.id).join(", "),
+    "compared with": bestOf?.ids.filter((id) => id !== task.id).join(", "),
     worktree: task.worktree,
   };
   return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));

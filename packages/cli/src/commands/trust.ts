@@ -12,7 +12,7 @@ import { oneLine } from "../terminal/text.ts";
 export default function trust(flags: { revoke?: boolean }, folder = "."): number {
   const source = { cwd: resolve(folder), env: process.env };
   if (flags.revoke) {
-    stdout.line(`${oneLine(revokeTrust(source).project)} is not trusted now.`);
+    stdout.line(`${oneLine(revokeTrust(source).project)} is no longer trusted.`);
     return EXIT.ok;
   }
   if (!statSync(source.cwd, { throwIfNoEntry: false })?.isDirectory()) {

@@ -8,7 +8,9 @@ const MAX_NAMED = 20;
 /** Says what a diff or an undo leaves out. */
 export function warnOfGaps({ skipped, isPartial }: ChangeReport): void {
   if (skipped.length > 0) {
-    stderr.warn(`There is no copy of ${nameSome(skipped, MAX_NAMED)}, which also changed.`);
+    stderr.warn(
+      `This leaves out ${nameSome(skipped, MAX_NAMED)}, which also changed, because no copy was kept.`,
+    );
   }
   if (isPartial) stderr.warn("The turn may have changed more files than these.");
 }

@@ -25,7 +25,7 @@ export function conversationFor(history: History, id: string | undefined): Histo
     id === undefined ? "This folder has no conversation yet" : `No conversation has the id "${id}"`;
   throw new StitchworkError(
     "INVALID_ARGUMENT",
-    `${what}. \`stitchwork history\` lists those of the project.`,
+    `${what}. \`stitchwork history\` lists the project's conversations.`,
   );
 }
 

@@ -37,7 +37,7 @@ export async function settingOf(flags: RunFlags): Promise<Setting> {
   const config = flags.cwd !== undefined || cwd === here.cwd ? here : configFor({ ...flags, cwd });
   if (!flags.history || config.values.history === false) {
     const message =
-      "A follow-up is added to the history, which is off. Turn it on, or start a new conversation.";
+      "A follow-up needs the history, which is turned off. Turn it on, or start a new conversation.";
     throw new StitchworkError("INVALID_ARGUMENT", message);
   }
   return { config, journal: findJournal(here, id), resume: id };

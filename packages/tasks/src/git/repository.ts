@@ -54,7 +54,7 @@ export class Repository {
 
   static async open(root: string, given: Environment): Promise<Repository> {
     if (!Repository.isAt(root)) {
-      const message = `A task needs a git repository, and ${root} is in none. Run \`git init\` there, or use a run.`;
+      const message = `A task needs a git repository, and ${root} is not in one. Run \`git init\` there, or give the prompt as a plain run.`;
       throw new StitchworkError("INVALID_ARGUMENT", message);
     }
     // A git hook sets variables that would lead to another index or repository.

@@ -10,7 +10,7 @@ import type { TaskRow } from "./record.ts";
 export function requireCheckout({ root, task }: TaskRow): void {
   if (Repository.isAt(root)) return;
   const files = task.worktree ? ` Its files are in ${task.worktree}.` : "";
-  const message = `The task ${task.id} belongs to ${root}, which was moved or deleted. Move that back, or take ${task.branch} with git and drop the task.${files}`;
+  const message = `The task ${task.id} belongs to ${root}, which was moved or deleted. Move the folder back, or get the work from ${task.branch} with git and drop the task.${files}`;
   throw new StitchworkError("INVALID_ARGUMENT", message);
 }
 

@@ -11,7 +11,7 @@ import { hasEnded, type Task, type TaskDetails, type TaskDiff } from "./task.ts"
 
 export const POLL_MS = 100;
 
-const INTERRUPTED = "It was interrupted, and goes on when its queue is opened again.";
+const INTERRUPTED = "It was interrupted, and will resume when the task queue next starts.";
 
 /** Which tasks a reader sees. */
 export interface ReaderOptions {
@@ -48,7 +48,7 @@ export class TaskReader {
     if (found.length === 1) return found[0];
     throw new StitchworkError(
       "INVALID_ARGUMENT",
-      `"${given}" fits ${found.length} tasks. Give more of the id.`,
+      `"${given}" matches ${found.length} tasks. Give more of the id.`,
     );
   }
 

@@ -9,7 +9,7 @@ export function findStrangers(
   const strangers = new Map<string, string>();
   for (const { agent, account, billing } of present) {
     const known = recorded.find((each) => each.agent === agent);
-    if (!known) strangers.set(agent, `${agent} was not there when the task was added`);
+    if (!known) strangers.set(agent, `${agent} was not available when the task was added`);
     else if (known.account !== account) {
       strangers.set(agent, `${agent} has another account or key here`);
     } else if (known.billing && billing !== known.billing && billing !== "subscription") {
@@ -20,5 +20,5 @@ export function findStrangers(
 }
 
 export function mismatchReason(differences: Iterable<string>): string {
-  return `${[...differences].join("; ")}. Run a task command where the task was added, or retry it to use the accounts that are here.`;
+  return `${[...differences].join("; ")}. Run a task command in the environment that added the task, or retry it to use the current accounts.`;
 }

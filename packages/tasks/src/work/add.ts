@@ -39,7 +39,7 @@ export async function addTasks(
   }
   if (bestOf > 1 && (asked.agent ?? "auto") !== "auto") {
     throw invalid(
-      "Best of several needs several agents. Name none, and steer with prefer or exclude.",
+      "Best of N needs several agents, so you cannot name one. Choose them with prefer or exclude.",
     );
   }
 
@@ -147,7 +147,7 @@ async function checkCommand(
     await gateway.exec({ command, cwd, permissions, deny, dryRun: true });
   } catch (cause) {
     if (!configKey || !StitchworkError.is(cause) || cause.code !== "UNAUTHORIZED") throw cause;
-    const message = `The config's ${configKey} has each task run \`${command}\`, which you may not. Have the user approve it in permissionPolicy.autoApprove, or add the task themselves.`;
+    const message = `The config's ${configKey} has each task run \`${command}\`, which you may not run. Ask the user to approve it in permissionPolicy.autoApprove, or to add the task themselves.`;
     throw new StitchworkError("UNAUTHORIZED", message, { cause });
   }
 }

@@ -50,7 +50,7 @@ export async function applyTask(
       const advice =
         task.state === "applied"
           ? "It was applied before."
-          : "Retry it, and an agent resolves that.";
+          : "Retry it to have an agent resolve the conflict.";
       const message = `Nothing was changed, because the task conflicts with later changes to ${nameSome(conflicts, MOST_NAMED)}. ${advice}`;
       throw new StitchworkError("APPLY_CONFLICT", message, { details: { paths: conflicts } });
     }
@@ -97,7 +97,7 @@ async function checkMerge(
     await place.show(await repository.commit(tree, checkout.commit, title));
     const result = await place.check(verify);
     if (!result.fault) return;
-    const message = `Nothing was changed, because the task fails its check on the files as they are now. Retry it, and an agent mends that.\n${describeFault(verify, result)}`;
+    const message = `Nothing was changed, because the task fails its check on the files as they are now. Retry it to have an agent fix that.\n${describeFault(verify, result)}`;
     throw new StitchworkError("APPLY_CHECK_FAILED", message, {
       details: { output: result.output },
     });
@@ -129,7 +129,7 @@ async function write(
     if ((await readCheckout(repository)).tree !== from) return undefined;
     const hidden = await differingFiles(repository, from, paths);
     if (hidden.length > 0) {
-      const message = `Nothing was changed, because it would overwrite ${nameSome(hidden, MOST_NAMED)}, which git is told to ignore. Move that away first.`;
+      const message = `Nothing was changed, because it would overwrite ${nameSome(hidden, MOST_NAMED)}, which git is told to ignore. Move that out of the way first.`;
       throw new StitchworkError("APPLY_CONFLICT", message, { details: { paths: hidden } });
     }
     // Filed under the task's id, so that `undo` takes that too.

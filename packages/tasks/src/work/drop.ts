@@ -18,7 +18,7 @@ export function requireNoFollower(store: TaskStore, id: string): void {
     .open()
     .find(({ task }) => task.after === id && !store.record(task.id).job.ancestors);
   if (!next) return;
-  const message = `The task ${next.task.id} is to start from ${id}. Drop that one first.`;
+  const message = `The task ${next.task.id} is waiting to start from ${id}. Drop that one first.`;
   throw new StitchworkError("TASK_BUSY", message);
 }
 

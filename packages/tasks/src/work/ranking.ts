@@ -32,7 +32,7 @@ export function rankRivals(store: TaskStore, { bestOf }: Task): void {
 
 function reasonFor(task: Task, neighbour: Task | undefined, isFirst: boolean): string {
   const facts = `${task.verified ? "Passed the check" : "Unverified"}, with ${task.changedLines} changed ${task.changedLines === 1 ? "line" : "lines"}.`;
-  if (!neighbour) return `${facts} No other is done.`;
+  if (!neighbour) return `${facts} No other agent has finished.`;
   const merit = decidingMeasure(task, neighbour)?.merit;
   if (!merit) return `${facts} It ties with ${neighbour.id}.`;
   return isFirst

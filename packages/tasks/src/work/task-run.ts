@@ -218,12 +218,12 @@ export class TaskRun {
         job.check = check;
         if (built.length > 0) {
           task.warnings.push(
-            `The set-up made ${nameSome(built, 5)} from your files, without the task's change. If the check reads that, have the check build it.`,
+            `The set-up made ${nameSome(built, 5)} from your files, without the task's change. If the check needs that, add the build to the check.`,
           );
         }
         if (check.fault && strays.length > 0) {
           task.warnings.push(
-            `A check failed once these ignored files were made anew, since no branch holds them: ${nameSome(strays, 5)}.`,
+            `A check failed after these ignored files were reset, because a branch cannot hold them: ${nameSome(strays, 5)}.`,
           );
         }
       });
