@@ -298,3 +298,18 @@ test("a check is confined below approve-all, and the agent may run that command 
   await machine({ sandbox: { verify: false } }).run("ls", { permissions: "approve-edits", verify });
   expect(existsSync(outside)).toBe(true);
 });
+
+test("a check that fails names the secret file that it could not read, and the rule that shows it", async () => {
+  const cwd = tempFolder();
+  const { run, put } = machine({ cwd });
+  put(join(cwd, ".env"), "CURRENCY=EUR\n");
+  const request = { permissions: "approve-sandboxed", verify: "grep -q EUR .env", retries: 0 };
+
+  const { failure } = await run("ls", request);
+  expect(failure.message).toMatch(/The sandbox hid \.env from it.*allow Read\(\.\/\.env\)/);
+
+  const allow = ["Read(./.env)"];
+  expect(await run("ls", { ...request, allow })).toMatchObject({ verified: true });
+  const other = await run("ls", { ...request, allow, verify: "false" });
+  expect(other.failure.message).not.toContain("sandbox");
+});

@@ -25,6 +25,11 @@ export class AttemptPermissions {
     this.#ownFolders = ownFolders;
   }
 
+  /** The project's secret files, such as `.env`, that the latest confined command could not read. */
+  get hiddenSecrets(): readonly string[] {
+    return this.#confiner?.hiddenSecrets ?? [];
+  }
+
   /** Gives the answer, and the action as it was understood. It never rejects. */
   async request(
     given: ToolAction,

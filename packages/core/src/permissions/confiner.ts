@@ -13,6 +13,9 @@ import { real, type Survey, type Territory } from "./territory.ts";
 const NOTHING: Survey = { secret: [], unreadable: [], unchangeable: [], protected: [] };
 
 export class Confiner {
+  /** The secret files in the working folders that the latest launcher hides. */
+  hiddenSecrets: readonly string[] = [];
+
   readonly #session: PermissionScope;
   readonly #territory: Territory;
   readonly #launchers: Launcher[] = [];
@@ -29,7 +32,11 @@ export class Confiner {
   async launcherFor(level: Bounds["level"], { searches = true } = {}): Promise<string | undefined> {
     const { sandbox } = this.#session.caller;
     if (level === "open" && !this.#territory.hasDeniedPaths) return undefined;
-    const bounds = this.#boundsOf(level, searches ? await this.#territory.survey() : NOTHING);
+    const survey = searches ? await this.#territory.survey() : NOTHING;
+    const bounds = this.#boundsOf(level, survey);
+    this.hiddenSecrets = survey.secret.filter(
+      (path) => bounds.denied.includes(path) && liesIn(this.#territory.folders, path),
+    );
     if (!sandbox || (level === "open" && bounds.denied.length + bounds.readOnly.length === 0)) {
       return undefined;
     }

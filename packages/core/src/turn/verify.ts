@@ -1,6 +1,9 @@
 // The check that runs the user's own command, such as `npm test`.
+import { relative } from "node:path";
+
 import { agentEnvironment } from "../agents/environment.ts";
 import { AgentRegistry } from "../agents/registry.ts";
+import { nameSome } from "../base/format.ts";
 import type { CommandResult } from "../model/command.ts";
 import type { Failure } from "../model/failure.ts";
 import { ChangeTracker } from "../workspace/change-tracker.ts";
@@ -14,6 +17,7 @@ const DEFAULT_RETRIES = 2;
 
 const REPORTED_LINES = 20;
 const REPORTED_LENGTH = 2000;
+const SECRETS_NAMED = 3;
 
 export class VerifyCheck implements Check {
   readonly wantsFreshEyes = true;
@@ -23,6 +27,7 @@ export class VerifyCheck implements Check {
   readonly #host: TurnHost;
   readonly #tracker: ChangeTracker;
   #runs = 0;
+  #hiddenSecrets: readonly string[] = [];
 
   constructor(command: string, registry: AgentRegistry, host: TurnHost, tracker: ChangeTracker) {
     this.retries = host.session().settings.retries ?? DEFAULT_RETRIES;
@@ -65,8 +70,9 @@ export class VerifyCheck implements Check {
     ];
     const tries = this.#runs === 1 ? "" : ` after ${this.#runs} tries`;
     const ending = output.split("\n").slice(-REPORTED_LINES).join("\n").slice(-REPORTED_LENGTH);
+    const summary = `\`${command.replaceAll("\n", " ")}\` ${fault}${tries}.`;
     const message =
-      `\`${command.replaceAll("\n", " ")}\` ${fault}${tries}. Follow up, or undo the changes.\n${ending}`.trim();
+      `${summary}${hintAbout(this.#hiddenSecrets)} Follow up, or undo the changes.\n${ending}`.trim();
     return {
       failure: { kind: "verify_failed", message },
       request: request.filter(Boolean).join("\n\n"),
@@ -90,6 +96,7 @@ export class VerifyCheck implements Check {
       }
       await this.#tracker.beforeChange();
       const { cwd, timeoutSeconds } = session.settings;
+      this.#hiddenSecrets = permissions.hiddenSecrets.map((path) => relative(cwd, path));
       const { idleSeconds } = registry.settings;
       return await runCommand(scope, {
         command: this.#command,
@@ -103,4 +110,12 @@ export class VerifyCheck implements Check {
       permissions.close();
     }
   }
+}
+
+/** Tests that load a hidden `.env` fail with no sign of the cause. */
+function hintAbout(hiddenSecrets: readonly string[]): string {
+  const [first] = hiddenSecrets;
+  if (first === undefined) return "";
+  const names = nameSome(hiddenSecrets, SECRETS_NAMED);
+  return ` The sandbox hid ${names} from it. If it needs that, allow Read(./${first}) and remove any rule that denies it.`;
 }
