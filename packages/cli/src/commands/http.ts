@@ -21,8 +21,9 @@ export default function http(flags: WebFlags): Promise<number> {
         `${host} is not loopback, and HTTP is not encrypted. Whoever gets the token can run commands as you, so use a network that you trust.`,
       );
     }
-    if (!auth)
+    if (!auth) {
       stderr.warn("The API asks for no token, so any program on this machine can act as you.");
+    }
     stdout.line(`API    ${origin}/api/v1`);
     if (auth) stdout.line(`Token  ${searchParams.get("token")}`);
     stdout.line(`Lab    ${href}`);

@@ -71,8 +71,9 @@ async function readStdin(isNeeded: boolean): Promise<string> {
 
   const bytes = Buffer.concat(chunks);
   if (bytes.includes(0)) throw usageError("The input is binary or UTF-16. Pipe in UTF-8 text.");
-  if (!isUtf8(bytes))
+  if (!isUtf8(bytes)) {
     stderr.warn("The input has bytes that are not UTF-8. They are replaced with U+FFFD.");
+  }
   return new TextDecoder().decode(bytes);
 }
 
