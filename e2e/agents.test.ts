@@ -314,7 +314,7 @@ describe.each(AGENTS)("%s", (agent) => {
       });
       await session.destroy();
 
-      const journal = join(sandbox.home, "journal.db");
+      const journal = join(sandbox.home, `journal-${session.id}.db`);
       for (const prompt of ["The word is pear", "And later?"]) {
         const host = startHost(sandbox, {
           request: { agent, cwd, prompt },

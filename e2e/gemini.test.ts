@@ -1,7 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { existsSync, globSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { gemini } from "@stitchwork/adapter-gemini";
+import { sqliteJournal } from "@stitchwork/core";
 import { expect, onTestFinished, test } from "vitest";
 
 import { ccusageTotal } from "./support/ccusage-total.ts";
@@ -223,4 +225,18 @@ test("use outside the gateway agrees with ccusage, and a session's own is counte
   await expect
     .poll(() => gateway.quota(), { timeout: 10_000 })
     .toMatchObject([{ usedTokens: 8 * 127, outsideTokens: 6 * 127 }]);
+});
+
+test("the replay of a long conversation is no part of the next answer", async () => {
+  const { another, model, cwd, sandbox } = await newUser();
+  const open = () => another({ journal: sqliteJournal(join(sandbox.home, "j.db")) });
+  const first = open();
+  const session = await first.sessions.create({ agent, cwd });
+  // Gemini takes text that repeats itself for a loop.
+  for (let turn = 0; turn < 30; turn++)
+    await session.send(randomBytes(10_000).toString("hex")).result;
+  await first.close();
+
+  const { output } = await open().sessions.get(session.id).send("Last").result;
+  expect([output.slice(0, 100), model.requests.length]).toEqual(["gemini says: Last", 31]);
 });

@@ -63,7 +63,16 @@ function machine({ env: extra = {}, ...options } = {}) {
     writeFileSync(path, text);
     return path;
   }
-  return { cwd, home, gateway, run, put, bare: (command) => shell(["bash", "-c", command]) };
+  return {
+    cwd,
+    home,
+    gateway,
+    agent,
+    shell,
+    run,
+    put,
+    bare: (command) => shell(["bash", "-c", command]),
+  };
 }
 
 async function listen(...address) {
@@ -216,6 +225,25 @@ test("it reaches no server of the machine, but for the hosts that the config lis
   for (const told of [outputs[2], warnings.at(-1)]) {
     expect(told).toContain("blocked the host registry.invalid");
   }
+});
+
+test("another program's socket is covered, and stops no command by going away", async () => {
+  const { gateway, agent, cwd, shell } = machine();
+  const socket = join(cwd, "it's a.sock");
+  const server = createServer((_, response) => response.end("REACHED"));
+  await once(server.listen(socket), "listening");
+  const title = `curl -sS --unix-socket "${socket}" http://x/; ls`;
+  const outputs = [];
+  agent.script = async ({ requestPermission }) => {
+    const action = { kind: "execute", name: "shell", title } as const;
+    const { launcher } = await requestPermission(action, { canConfine: true });
+    outputs.push(await shell(["/bin/sh", launcher, title]));
+    await once(server.close(), "close");
+    outputs.push(await shell(["/bin/sh", launcher, title]));
+  };
+  await gateway.run({ prompt: "Go", permissions: "approve-sandboxed" });
+  expect(outputs.join()).not.toMatch(/REACHED|bwrap/);
+  expect(outputs.map((output) => output.includes("it's a.sock"))).toEqual([true, false]);
 });
 
 test("approve-all and a person's yes lift confinement, but not a deny rule", async () => {

@@ -15,6 +15,8 @@ export interface Connection {
   readonly agent: InitializeResponse;
   /** The running turns, by session. What arrives for any other session, a replay say, is dropped. */
   readonly turns: Map<string, AcpTurn>;
+  /** Resolves once a session that was just loaded has no more to say of its past. */
+  replayed(sessionId: string): Promise<void>;
   /** Rejects if its log shows that it cannot finish starting. */
   readonly stuck: Promise<never>;
 }
@@ -22,6 +24,8 @@ export interface Connection {
 export async function connect(process: AgentProcess, habits: AcpHabits): Promise<Connection> {
   const turns = new Map<string, AcpTurn>();
 
+  /** The sessions that have sent no update since they were put here. */
+  const silent = new Set<string | undefined>();
   function turnFor(params: unknown): AcpTurn | undefined {
     const sessionId = (params as { sessionId?: string } | null | undefined)?.sessionId;
     if (sessionId !== undefined) return turns.get(sessionId);
@@ -32,6 +36,7 @@ export async function connect(process: AgentProcess, habits: AcpHabits): Promise
   const peer = new RpcPeer(process, {
     onNotification(method, params) {
       const update = (params as { update?: SessionUpdate } | null | undefined)?.update;
+      if (update) silent.delete((params as { sessionId?: string }).sessionId);
       if (method === "session/update" && update) turnFor(params)?.onUpdate(update);
       else turnFor(params)?.context.emit({ type: "raw", event: { method, params } });
     },
@@ -63,5 +68,14 @@ export async function connect(process: AgentProcess, habits: AcpHabits): Promise
     throw agentError({ kind: "unavailable", message });
   }
   habits.onHandshake?.(agent);
-  return { peer, agent, turns, stuck };
+  const replaysLate = habits.replaysLate?.(agent) ?? false;
+  // A replay and an answer share one queue, so a round trip with no update in it comes after the end.
+  async function replayed(sessionId: string): Promise<void> {
+    if (!replaysLate) return;
+    do {
+      silent.add(sessionId);
+      await peer.request("_stitchwork/ping", {}).catch(() => {});
+    } while (!silent.delete(sessionId));
+  }
+  return { peer, agent, turns, stuck, replayed };
 }

@@ -33,6 +33,8 @@ export interface AcpHabits {
   readResponse?(response: PromptResponse): AgentEvent[];
   /** Whether it says when it retries a request, which the protocol has no way to. One that does not is left if it stays silent. */
   announcesRetries?(agent: InitializeResponse): boolean;
+  /** Whether it goes on replaying a session's history after it has answered `session/load`. */
+  replaysLate?(agent: InitializeResponse): boolean;
   /** Whether a result's `usage` counts the whole session, and not the turn. */
   readonly countsWholeSession?: boolean;
   /** Whether it reports a failed model request as its answer's last piece, starting with "Error: ". */

@@ -47,6 +47,7 @@ export async function openSession(
   const id = options.resume ?? state.sessionId;
   if (id === undefined) throw new Error("The agent opened a session but gave it no id.");
 
+  if (options.resume) await connection.replayed(id);
   await selectMode(connection, id, state, mode);
   const warnings = unusable.map(({ name, type }): AgentEvent => {
     const message = `The agent takes no ${type} MCP servers, so "${name}" was left out.`;

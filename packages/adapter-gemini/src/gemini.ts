@@ -31,8 +31,8 @@ const TOOLS = /^(\w+_\w+|glob|replace|mcp_.+)$/i;
 /** Relaunching itself with a larger heap costs a second and a second process. */
 const ENV = { GEMINI_CLI_NO_RELAUNCH: "true" };
 
-/** The oldest version in which such notices have been seen. */
-const FIRST_WITH_RETRIES = "0.72.0";
+/** The oldest version that has been seen to announce retries, and to end a replay before it answers. */
+const FIRST_RECENT = "0.72.0";
 const LOGIN_PROMPT = "Please visit the following URL to authorize";
 
 const VERSION = versionCheck({ name: NAME, minimum: "0.61.0", command: () => "gemini", env: ENV });
@@ -51,8 +51,8 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     habits: {
       ...HABITS,
       readStartupLog: (text) => (text.includes(LOGIN_PROMPT) ? NOT_LOGGED_IN : undefined),
-      announcesRetries: ({ agentInfo }) =>
-        (agentInfo?.version ?? "").localeCompare(FIRST_WITH_RETRIES, "en", { numeric: true }) >= 0,
+      announcesRetries: ({ agentInfo }) => isRecent(agentInfo?.version),
+      replaysLate: ({ agentInfo }) => !isRecent(agentInfo?.version),
       onHandshake({ agentInfo }) {
         if (!agentInfo) throw new Error(`${NAME} did not say which version it is.`);
         VERSION.check(agentInfo.version);
@@ -114,6 +114,10 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
       });
     },
   };
+}
+
+function isRecent(version = ""): boolean {
+  return version.localeCompare(FIRST_RECENT, "en", { numeric: true }) >= 0;
 }
 
 /** Gemini expands `$NAME` in a server's headers and environment. */

@@ -33,11 +33,20 @@ const WISHES = ["veil", "hide", "link", "show", "write", "pin", "freeze", "deny"
 type Wish = (typeof WISHES)[number];
 type State = "hidden" | "shown" | "writable" | "denied";
 
-export function bubblewrapArguments(bounds: Bounds, { notice, files }: Props): string[] {
+/** A sandbox's arguments, and the other programs' sockets that are still in sight in it. */
+export interface Mounts {
+  readonly args: readonly string[];
+  readonly sockets: readonly string[];
+}
+
+export function bubblewrapArguments(bounds: Bounds, { notice, files }: Props): Mounts {
   const { level, temp, writable, readOnly, denied } = bounds;
   const isOpen = level === "open";
   const shown = isOpen ? [] : shownPlaces(bounds);
   const links = linksTo(shown);
+  const listening = isOpen
+    ? []
+    : listeningSockets().filter((path) => !isInside(dirname(temp), path));
   const wishes: Record<Wish, readonly string[]> = {
     // A home is built up anew, since a mount on a file is lost when that file is replaced.
     veil: isOpen ? [] : homesOf(bounds.env),
@@ -51,10 +60,7 @@ export function bubblewrapArguments(bounds: Bounds, { notice, files }: Props): s
         ? [...readOnly, ...denied].flatMap((path) => foldersDownTo(dirname(path)))
         : [],
     freeze: readOnly,
-    deny: [
-      ...denied,
-      ...(isOpen ? [] : listeningSockets().filter((path) => !isInside(dirname(temp), path))),
-    ],
+    deny: [...denied, ...listening],
   };
   const [start, states] = startOf(bounds);
   const ordered = WISHES.flatMap((wish) =>
@@ -63,6 +69,7 @@ export function bubblewrapArguments(bounds: Bounds, { notice, files }: Props): s
   const mounts = ordered.toSorted((a, b) => a.path.length - b.path.length);
 
   const [args, sealing]: [string[], string[]] = [start, level === "read" ? ["/"] : []];
+  const sockets: string[] = [];
   for (const { wish, path } of mounts) {
     const before = foldersDownTo(path)
       .map((folder) => states.get(folder))
@@ -86,12 +93,13 @@ export function bubblewrapArguments(bounds: Bounds, { notice, files }: Props): s
       args.push(wish === "show" ? "--ro-bind-try" : "--ro-bind", path, path);
     } else if (after === "writable") args.push("--bind", path, path);
     else if (!after || (isWanted && wish !== "deny")) continue;
+    else if (listening.includes(path)) sockets.push(path);
     else if (statSync(path).isDirectory()) {
       args.push(...permissions, "--tmpfs", path);
       sealing.push(path);
     } else args.push("--ro-bind", notice, path);
   }
-  return [...args, ...sealing.flatMap((path) => ["--remount-ro", path])];
+  return { args: [...args, ...sealing.flatMap((path) => ["--remount-ro", path])], sockets };
 }
 
 /** The first mounts, and what they show of the machine's own files. */

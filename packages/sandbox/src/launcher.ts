@@ -65,13 +65,15 @@ export async function writeLauncher(
   };
   let line: string;
   if (isLinux) {
-    const args = bubblewrapArguments(bounds, {
-      notice: put("hidden", HIDDEN),
+    const notice = put("hidden", HIDDEN);
+    const { args, sockets } = bubblewrapArguments(bounds, {
+      notice,
       files: [attributes, ...(proxy ? [socket] : [])],
     });
     const shell = ["--", "bash", "-c", ...(proxy ? [bridgeTo(socket), "bash"] : [])];
     const lent = bounds.level === "open" ? "" : LENT_RIPGREP;
-    line = `${quoted([program, ...args])} ${lent} ${quoted(shell)} "$1"`;
+    const masks = sockets.map((path) => maskIfPresent(path, notice)).join("");
+    line = `stitchwork_command=$1; set --; ${masks}${quoted([program, ...args])} "$@" ${lent} ${quoted(shell)} "$stitchwork_command"`;
   } else {
     const { seatbeltLine } = await import("./seatbelt.ts");
     line = `STITCHWORK_COMMAND=$1 ${seatbeltLine(bounds, [attributes], proxy?.port)}`;
@@ -87,6 +89,11 @@ export async function writeLauncher(
     notes: () => (existsSync(notes) ? readFileSync(notes, "utf8").split("\n").filter(Boolean) : []),
     close: () => proxy?.close(),
   };
+}
+
+/** Its program may end before the command starts, and bubblewrap cannot cover a file that has gone. */
+function maskIfPresent(socket: string, notice: string): string {
+  return `[ -e ${shellQuote(socket)} ] && set -- "$@" ${quoted(["--ro-bind", notice, socket])}; `;
 }
 
 function quoted(words: readonly string[]): string {
