@@ -50,7 +50,7 @@ async function coldRuns(user: User): Promise<Figure[]> {
         ours: timing(user, [...STITCHWORK, "run", ...flags, PROMPT]),
         theirs: timing(user, oneShot(agent, user)),
       },
-      { rounds: agent === "codex" || agent === "claude" ? 7 : 3 },
+      { rounds: agent === "codex" || agent === "claude" ? 15 : 3 },
     );
     return { name, value: ours, unit: "ms", baseline: { name: `cold ${agent}`, value: theirs } };
   };
@@ -62,7 +62,9 @@ async function coldRuns(user: User): Promise<Figure[]> {
   // The preference keeps auto from taking turns among the agents. It still looks at all four.
   for (const agent of ["codex", "claude"] as const) {
     const name = `\`run\`, auto among all four, choosing ${agent}`;
-    figures.push(await beside(agent, ["--prefer", agent], name));
+    const figure = await beside(agent, ["--prefer", agent], name);
+    const met = figure.value <= 1.5 * Number(figure.baseline?.value);
+    figures.push({ ...figure, target: "at most 1.5x", met });
   }
   return figures;
 }

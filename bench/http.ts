@@ -1,5 +1,9 @@
 // The HTTP door and the lab's page, over a scripted agent.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 
 import { type FakeAdapter, fakeAdapter, type FakeTurn } from "@stitchwork/core/testing";
@@ -22,11 +26,20 @@ const TIME_OF_LAST_ANSWER = `new Promise(function look(resolve) {
   requestAnimationFrame(() => (isDrawn ? resolve(performance.now()) : look(resolve)));
 })`;
 
+const TIME_TO_OPEN_DIFF = `new Promise((resolve) => {
+  const start = performance.now();
+  [...document.querySelectorAll("button")].find((it) => it.textContent === "Diff").click();
+  (function look() {
+    const isDrawn = document.querySelector(".diff")?.textContent.includes("new line 3333");
+    requestAnimationFrame(() => (isDrawn ? resolve(performance.now() - start) : look()));
+  })();
+})`;
+
 export async function measure(): Promise<Table> {
   const figures = [await withRig(fakeAdapter(), pageSize), await fanOut()];
   const browser = await launchBrowser();
   try {
-    figures.push(await openLongSession(browser));
+    figures.push(await openLongSession(browser), await openLongDiff(browser));
     figures.push(await User.with([], (user) => idleCost(user, browser)));
   } finally {
     await browser.close();
@@ -107,6 +120,41 @@ function openLongSession(browser: Browser): Promise<Figure> {
     await page.close();
     return under(1000, "The lab opens a session of 10,000 events", median(times));
   });
+}
+
+/** From the click until the last line is drawn. Every other line has changed, which is the worst case. */
+async function openLongDiff(browser: Browser): Promise<Figure> {
+  const cwd = mkdtempSync(join(tmpdir(), "project-"));
+  const write = (word: string): void => {
+    const lines = Array.from({ length: 3334 }, (_, at) => `${at % 2 ? word : "same"} line ${at}\n`);
+    writeFileSync(join(cwd, "long.txt"), lines.join(""));
+  };
+  write("old");
+  execFileSync("git", ["init", "-q"], { cwd });
+  const agent = fakeAdapter({
+    async script({ requestPermission }) {
+      await requestPermission({ kind: "edit", name: "edit", title: "Edit", paths: ["long.txt"] });
+      write("new");
+      return "Done.";
+    },
+  });
+  const rig = await new Rig({ adapters: [agent], cwd, http: { token: false } }).listen();
+  const page = await browser.newPage();
+  try {
+    const session = await rig.gateway.sessions.create({ permissions: "approve-edits" });
+    await session.send("Edit").result;
+    const times: number[] = [];
+    while (times.length < 5) {
+      await page.goto("about:blank");
+      await page.goto(`${rig.url}/#/console/${session.id}`);
+      await page.getByRole("button", { name: "Diff" }).waitFor();
+      times.push(await page.evaluate<number>(TIME_TO_OPEN_DIFF));
+    }
+    return under(500, "The lab opens a diff of 5,000 lines", median(times));
+  } finally {
+    await page.close();
+    await rig.close();
+  }
 }
 
 /** `stitchwork lab` and its hub together, while a tab watches and nothing happens. */

@@ -233,8 +233,9 @@ test("the replay of a long conversation is no part of the next answer", async ()
   const first = open();
   const session = await first.sessions.create({ agent, cwd });
   // Gemini takes text that repeats itself for a loop.
-  for (let turn = 0; turn < 30; turn++)
+  for (let turn = 0; turn < 30; turn++) {
     await session.send(randomBytes(10_000).toString("hex")).result;
+  }
   await first.close();
 
   const { output } = await open().sessions.get(session.id).send("Last").result;

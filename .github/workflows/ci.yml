@@ -25,12 +25,12 @@ jobs:
   # Lint, types, the oldest Node.js, the real CLIs and the packed packages.
   full:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with: { node-version: 24, cache: npm }
-      - run: sudo apt-get update && sudo apt-get install -y redis-server tmux
+      - run: sudo apt-get update && sudo apt-get install -y redis-server tmux bubblewrap socat ripgrep
       - run: .ci/run
 
   # Keeps a pull request open with the next versions and changelogs. It publishes nothing.

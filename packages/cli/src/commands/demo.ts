@@ -35,7 +35,7 @@ const STORY: readonly Scene[] = [
     expected: null,
   },
   {
-    caption: "With no agent named, the task goes to the one with the most quota left.",
+    caption: "With no agent named, the task goes to the one whose quota would be lost soonest.",
     request: { prompt: "Review it again" },
     expected: "codex",
   },

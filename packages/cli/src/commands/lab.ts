@@ -8,7 +8,7 @@ export default function lab(flags: Omit<WebFlags, "host"> & { open?: boolean }):
     stdout.line(`The lab is at ${stdout.paint("cyan", href)}`);
     const right = flags.readOnly ? "read your sessions" : "run agents as you";
     const caution = flags.demo
-      ? "Stand-in agents play this. No file changes, and no quota is used."
+      ? "Stand-in agents play this. None of your files change, and no quota is used."
       : `Whoever has this link can ${right}.`;
     stderr.line(stderr.paint("dim", `${caution} Ctrl-C stops the lab.`));
     if (flags.open) await openInBrowser(href);

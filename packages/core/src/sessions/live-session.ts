@@ -422,7 +422,7 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
         this.sharedFiles.add(file);
         return file;
       },
-      standAside: async (ms) => {
+      sleepWithoutSlot: async (ms) => {
         slots.release(this);
         await sleep(ms, undefined, { signal });
         await slots.acquire(this, signal);

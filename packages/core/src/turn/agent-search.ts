@@ -84,7 +84,7 @@ export class AgentSearch {
       if (crowdedMs === CROWDED_RECHECK_MS) {
         host.emit({ type: "waiting", until: Date.now(), reason: CROWDED });
       }
-      await host.standAside(CROWDED_RECHECK_MS);
+      await host.sleepWithoutSlot(CROWDED_RECHECK_MS);
       crowdedMs += CROWDED_RECHECK_MS;
     }
   }
@@ -148,7 +148,7 @@ export class AgentSearch {
     if (unreachable.length > 0) {
       this.#networkWaitMs = Math.min(2 * this.#networkWaitMs, LONGEST_NETWORK_WAIT_MS);
       host.emit({ type: "waiting", until: Date.now() + this.#networkWaitMs, reason });
-      await host.standAside(this.#networkWaitMs);
+      await host.sleepWithoutSlot(this.#networkWaitMs);
       this.#tried = this.#tried.filter((agent) => !unreachable.some(({ id }) => id === agent));
       return true;
     }
@@ -160,7 +160,7 @@ export class AgentSearch {
     if (!until) return this.#waitingUntil !== undefined && this.#readmit();
     if (until !== this.#waitingUntil) host.emit({ type: "waiting", until, reason });
     this.#waitingUntil = until;
-    await host.standAside(Math.min(Math.max(until - Date.now(), 10), RECHECK_MS));
+    await host.sleepWithoutSlot(Math.min(Math.max(until - Date.now(), 10), RECHECK_MS));
     await this.#readmit();
     return true;
   }

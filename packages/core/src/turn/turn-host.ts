@@ -40,7 +40,7 @@ export interface TurnHost {
   /** Puts a text into a private file that the session's agents may read, and gives its path. */
   shareWithAgent(text: string): string;
   /** Gives up the turn's place among the running ones while it waits. */
-  standAside(ms: number): Promise<void>;
+  sleepWithoutSlot(ms: number): Promise<void>;
 }
 
 /** What has been said in a session so far. */

@@ -79,7 +79,7 @@ function Healing({
   return (
     <div class="healing">
       <p>
-        Stitches healing, back in <strong role="timer">{formatDuration(until - now.value)}</strong>
+        Stitches healing <strong role="timer">back in {formatDuration(until - now.value)}</strong>
       </p>
       {canChange.value && canClear && (
         <button

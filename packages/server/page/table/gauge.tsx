@@ -33,7 +33,7 @@ export function Gauge({ window, quota }: { window: QuotaWindow; quota: QuotaSnap
       <p class="muted">{sourceOf(window, quota)}</p>
       {resetsAt !== null && (
         <p class="muted" title={formatTime(resetsAt, now.value)}>
-          {renewalText(window, `in ${roughly(resetsAt - now.value)}`)}{" "}
+          {renewalText(window, `in ${roughly(resetsAt - now.value)}`)}
         </p>
       )}
       {window.forecast && (

@@ -24,8 +24,10 @@ export function TableView(): VNode | null {
         <UsageChart usage={usage} />
         {!readOnly && <Launcher />}
       </div>
-      <InProgress running={running} />
-      <Attempts runs={runs} />
+      <div class="activity">
+        <InProgress running={running} />
+        <Attempts runs={runs} />
+      </div>
     </div>
   );
 }
