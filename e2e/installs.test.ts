@@ -50,9 +50,10 @@ describe.each(AGENTS)("%s", (agent) => {
     expect(model.requests.at(-1).toolResults.join()).toMatch(/http:secret[^]*example\.com,127/);
     expect(proxy.asked.filter((url) => url.includes("127.0.0.1"))).toEqual([]);
 
+    // A spare that is ended as it starts may leave Claude Code's own probe, which names no owner.
     const countFiles = () =>
-      readdirSync(sandbox.env.TMPDIR, { recursive: true }).filter((name) =>
-        name.startsWith("claude"),
+      readdirSync(sandbox.env.TMPDIR, { recursive: true }).filter(
+        (name) => name.startsWith("claude") && !name.includes("fswatch-probe"),
       ).length;
     model.script([
       shell("nohup sleep 985 >/dev/null 2>&1 & setsid sleep 984 >/dev/null 2>&1 & sleep 0.2"),
