@@ -138,7 +138,8 @@ async function openLongDiff(browser: Browser): Promise<Figure> {
       return "Done.";
     },
   });
-  const rig = await new Rig({ adapters: [agent], cwd, http: { token: false } }).listen();
+  const env = { HOME: tmpdir(), PATH: process.env.PATH };
+  const rig = await new Rig({ adapters: [agent], cwd, env, http: { token: false } }).listen();
   const page = await browser.newPage();
   try {
     const session = await rig.gateway.sessions.create({ permissions: "approve-edits" });

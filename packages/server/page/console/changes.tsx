@@ -3,18 +3,20 @@ import type { VNode } from "preact";
 
 import { call } from "../api.ts";
 import { Diff } from "../common/diff.tsx";
-import { usePolled } from "../common/use-polled.ts";
 import { act, canChange } from "../store.ts";
 
 /** What one turn changed, and the way back. */
 export function Changes({ turnId }: { turnId: string }): VNode {
-  const isOpen = useSignal(false);
+  const patch = useSignal<string>();
   const undoId = useSignal<string>();
-  const diff = usePolled<{ patch: string }>(
-    isOpen.value ? `/api/v1/history/${turnId}/diff` : undefined,
-  );
 
-  async function toggle(): Promise<void> {
+  async function toggleDiff(): Promise<void> {
+    const path = `/api/v1/history/${turnId}/diff`;
+    const isOpen = patch.value !== undefined;
+    patch.value = isOpen ? undefined : (await call<{ patch: string }>("GET", path)).patch;
+  }
+
+  async function toggleUndo(): Promise<void> {
     const { id } = await call<{ id: string }>(
       "POST",
       `/api/v1/history/${undoId.value ?? turnId}/undo`,
@@ -27,8 +29,8 @@ export function Changes({ turnId }: { turnId: string }): VNode {
       <button
         type="button"
         class="quiet"
-        aria-expanded={isOpen.value}
-        onClick={() => (isOpen.value = !isOpen.value)}
+        aria-expanded={patch.value !== undefined}
+        onClick={() => void act(toggleDiff)}
       >
         Diff
       </button>
@@ -36,12 +38,12 @@ export function Changes({ turnId }: { turnId: string }): VNode {
         <button
           type="button"
           class="quiet"
-          onClick={({ detail }) => detail < 2 && void act(toggle)}
+          onClick={({ detail }) => detail < 2 && void act(toggleUndo)}
         >
           {undoId.value ? "Redo" : "Undo"}
         </button>
       )}
-      {isOpen.value && diff.value && <Diff text={diff.value.patch} />}
+      {patch.value !== undefined && <Diff text={patch.value} />}
     </div>
   );
 }
