@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Workspace } from "../packages/cli/fixtures/workspace.ts";
 import { launchBrowser } from "./support/browser.ts";
 import { AGENTS, DIALECTS } from "./support/fleet.ts";
-import { openTab } from "./support/lab-page.ts";
+import { button, openTab, see } from "./support/lab-page.ts";
 import { createSandbox } from "./support/sandbox.ts";
 import { startServing } from "./support/serving.ts";
 import { shell } from "./support/steps.ts";
@@ -19,9 +19,6 @@ beforeAll(async () => {
   sandbox = await createSandbox(AGENTS.map((agent) => DIALECTS[agent]()));
 });
 afterAll(() => Promise.all([browser.close(), sandbox.close()]));
-
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
 async function openConsole(agent) {
   const model = sandbox.model(agent);

@@ -9,7 +9,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 
 import { ECHO_AGENT, MAIN, Workspace } from "../packages/cli/fixtures/workspace.ts";
 import { launchBrowser } from "./support/browser.ts";
-import { expectAccessible, openTab } from "./support/lab-page.ts";
+import { expectAccessible, openTab, see } from "./support/lab-page.ts";
 import { startServing } from "./support/serving.ts";
 
 const DEMO_CONFIG = join(import.meta.dirname, "../examples/demo.config.json");
@@ -17,8 +17,6 @@ const DEMO_CONFIG = join(import.meta.dirname, "../examples/demo.config.json");
 let browser;
 beforeAll(async () => void (browser = await launchBrowser()));
 afterAll(() => browser.close());
-
-const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
 async function connect({ cwd, env }) {
   const client = new Client({ name: "editor", version: "1" });

@@ -9,14 +9,11 @@ import { TOKEN } from "../packages/server/fixtures/rig.ts";
 import { start } from "../packages/server/fixtures/start.ts";
 import { Project } from "../packages/tasks/fixtures/project.ts";
 import { launchFirefox } from "./support/browser.ts";
-import { openTab } from "./support/lab-page.ts";
+import { button, openTab, see } from "./support/lab-page.ts";
 
 let browser;
 beforeAll(async () => void (browser = await launchFirefox()));
 afterAll(() => browser.close());
-
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
 test("the table, a chat with a request, its diff and undo, and a task", async () => {
   const { root: cwd, env } = new Project();

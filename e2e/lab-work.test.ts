@@ -10,7 +10,7 @@ import { PNG, TOKEN } from "../packages/server/fixtures/rig.ts";
 import { start } from "../packages/server/fixtures/start.ts";
 import { obeys, Project } from "../packages/tasks/fixtures/project.ts";
 import { launchBrowser } from "./support/browser.ts";
-import { expectAccessible, openTab } from "./support/lab-page.ts";
+import { button, expectAccessible, openTab, see } from "./support/lab-page.ts";
 
 let browser;
 beforeAll(async () => void (browser = await launchBrowser()));
@@ -18,8 +18,6 @@ afterAll(() => browser.close());
 
 const PATIENCE = { timeout: 20_000 };
 const open = (rig, options?) => openTab(browser, `${rig.url}/?token=${TOKEN}`, options);
-const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 const go = (page, name) => page.getByRole("link", { name }).first().click();
 const box = (page) => page.getByLabel("Message").filter({ visible: true });
 const command = (title) => ({ kind: "execute", name: "shell", title });

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { PNG, TOKEN } from "../packages/server/fixtures/rig.ts";
 import { start } from "../packages/server/fixtures/start.ts";
 import { launchBrowser } from "./support/browser.ts";
-import { expectAccessible, openTab } from "./support/lab-page.ts";
+import { button, expectAccessible, openTab, see } from "./support/lab-page.ts";
 
 let browser;
 beforeAll(async () => void (browser = await launchBrowser()));
@@ -16,8 +16,6 @@ afterAll(() => browser.close());
 
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000 });
 const open = (rig, options?) => openTab(browser, `${rig.url}/?token=${TOKEN}`, options);
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 const SPENT = { failure: { kind: "quota", message: "Spent." } };
 const MAKE = { kind: "execute", name: "shell", title: "make all" };
 

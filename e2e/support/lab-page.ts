@@ -1,6 +1,6 @@
 // A tab that fails its test on any console error.
 import axe from "axe-core";
-import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 
 export interface TabOptions extends BrowserContextOptions {
@@ -29,6 +29,15 @@ export async function openTab(
   await page.goto(link);
   await page.getByText("Live", { exact: true }).waitFor();
   return page;
+}
+
+export function button(scope: Page | Locator, name: string): Locator {
+  return scope.getByRole("button", { name, exact: true });
+}
+
+/** Waits until a text is in sight. */
+export function see(scope: Page | Locator, text: string | RegExp): Promise<void> {
+  return scope.getByText(text).filter({ visible: true }).first().waitFor();
 }
 
 /** Checks the page as it stands, in light and in dark. */

@@ -6,7 +6,7 @@ import {
   type Host,
   type NoPayment,
   parseJsonObject,
-  remember,
+  rememberLogin,
 } from "@stitchwork/core/adapter";
 
 import { accountFiles, binaryName, configPath, NOT_BARE, readUserSettings } from "./cli.ts";
@@ -43,8 +43,6 @@ const KEPT_FIELDS: (keyof AuthStatus)[] = [
   "apiKeySource",
   "subscriptionType",
 ];
-/** An administrator's settings are not watched. */
-const LOGIN_MEMORY_MS = 3_600_000;
 
 export async function readAccount(host: Host): Promise<Account> {
   const { billing, loggedIn } = await paymentOf(host);
@@ -93,16 +91,14 @@ async function readStatus(host: Host, settings: object): Promise<AuthStatus> {
   if (!existsSync(configPath(host, ".credentials.json")) && !host.env.CLAUDE_CODE_OAUTH_TOKEN) {
     return askStatus(host, settings);
   }
-  const variables = Object.entries(host.env).filter(([name]) => /^(CLAUDE|ANTHROPIC)_/.test(name));
-  const answer = await remember(
-    host,
-    [host.requireBinary(binaryName(host)), ...accountFiles(host)],
-    async () => JSON.stringify(await askStatus(host, settings), KEPT_FIELDS),
-    {
-      question: JSON.stringify(settings),
-      key: [variables, accountName(host)],
-      maxAgeMs: LOGIN_MEMORY_MS,
-    },
+  const sources = {
+    files: [host.requireBinary(binaryName(host)), ...accountFiles(host)],
+    variables: /^(CLAUDE|ANTHROPIC)_/,
+    question: JSON.stringify(settings),
+    key: accountName(host),
+  };
+  const answer = await rememberLogin(host, sources, async () =>
+    JSON.stringify(await askStatus(host, settings), KEPT_FIELDS),
   );
   return JSON.parse(answer) as AuthStatus;
 }

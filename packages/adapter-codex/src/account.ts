@@ -7,7 +7,7 @@ import {
   fingerprint,
   type Host,
   type NoPayment,
-  remember,
+  rememberLogin,
 } from "@stitchwork/core/adapter";
 import { parse } from "smol-toml";
 
@@ -16,8 +16,6 @@ import type { Config } from "./protocol.ts";
 
 const KEY_VARIABLES = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const KEY_PROVIDER = "stitchwork-api-key";
-/** An administrator's settings are not watched. */
-const LOGIN_MEMORY_MS = 3_600_000;
 
 type Login = Billing | "none";
 
@@ -45,10 +43,9 @@ export function loginId(host: Host): string {
 export async function readLogin(host: Host): Promise<Login> {
   // A login in the keyring can change with no sign in any file.
   if (!existsSync(codexHome(host, "auth.json"))) return askLogin(host);
-  const key = Object.entries(host.env).filter(([name]) => /^(CODEX|OPENAI)_/.test(name));
   const files = [host.requireBinary(binaryName(host)), ...accountFiles(host)];
-  const options = { key, maxAgeMs: LOGIN_MEMORY_MS };
-  return (await remember(host, files, () => askLogin(host), options)) as Login;
+  const sources = { files, variables: /^(CODEX|OPENAI)_/ };
+  return (await rememberLogin(host, sources, () => askLogin(host))) as Login;
 }
 
 async function askLogin(host: Host): Promise<Login> {

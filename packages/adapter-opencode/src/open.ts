@@ -18,7 +18,7 @@ import { HttpError, Server, USERNAME } from "./server.ts";
 import { shellSyntax } from "./shell.ts";
 import { v1 } from "./v1/generation.ts";
 import { v2 } from "./v2/generation.ts";
-import { installedMajor, readVersion } from "./version.ts";
+import { installedMajor, majorIn, readVersion } from "./version.ts";
 
 const GENERATIONS = { 1: v1, 2: v2 };
 
@@ -38,8 +38,7 @@ export async function open(
     const message = `OpenCode names a model as provider/model, not "${options.model}". "opencode models" lists them.`;
     throw agentError({ kind: "other", message });
   }
-  await readVersion(host);
-  const generation = GENERATIONS[await installedMajor(host)];
+  const generation = GENERATIONS[majorIn(await readVersion(host))];
   generation.refuseProject?.(options, host);
   const model = options.model ?? configuredModel(host, options);
 

@@ -26,6 +26,6 @@ export function checkVersion(printed: string): string {
   throw agentError({ kind: "unavailable", message });
 }
 
-function majorIn(printed: string): Major {
+export function majorIn(printed: string): Major {
   return /(\d+)\.\d+\.\d+/.exec(printed)?.[1] === "2" ? 2 : 1;
 }

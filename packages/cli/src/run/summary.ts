@@ -1,6 +1,6 @@
 import type { RunResult } from "@stitchwork/core";
 import { formatDuration } from "@stitchwork/core/base";
-import { traitsOf } from "@stitchwork/core/transcript";
+import { isBilled, traitsOf } from "@stitchwork/core/transcript";
 
 import type { Output } from "../terminal/output.ts";
 import { clean, oneLine, plural } from "../terminal/text.ts";
@@ -43,7 +43,7 @@ export function summarize(result: RunResult, output: Output, { isKept = true } =
     result.agent && result.agent + (result.routedBy === "auto" ? " (auto)" : ""),
     left.length > 0 && `after ${left.join(", ")}`,
     (usage.estimated ? "~" : "") + plural(usage.totalTokens, "token"),
-    (billing === "api" || billing === "overage") && "billed per token",
+    isBilled(billing) && "billed per token",
     formatElapsed(result.durationMs),
     files && `changed ${result.changesPartial ? "at least " : ""}${files}`,
     result.verified && "verified",

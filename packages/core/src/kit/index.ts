@@ -34,6 +34,7 @@ export * from "./shell.ts";
 export type { VendorRule } from "../model/rule.ts";
 export { subschemas } from "./subschemas.ts";
 export * from "./support-file.ts";
+export * from "./login-memory.ts";
 export * from "./version.ts";
 export * from "./plan-step.ts";
 export { findBinary } from "../process/find-binary.ts";

@@ -119,7 +119,7 @@ export function billingOf({ billing, windows }: QuotaReading): Billing | undefin
 
 /** Who pays, given what the CLI says of its login and what the vendor's readings say. */
 export function whoPays(ofLogin: Billing, ofReadings: Billing | undefined): Billing {
-  return ofLogin === "api" || ofLogin === "overage" ? ofLogin : (ofReadings ?? ofLogin);
+  return isBilled(ofLogin) ? ofLogin : (ofReadings ?? ofLogin);
 }
 
 /** Tokens, and where they went. */
@@ -147,4 +147,9 @@ export interface UsageOptions {
 export interface UsageReport extends Required<UsageOptions> {
   readonly rows: (UsageTotals & { key: string })[];
   readonly total: UsageTotals;
+}
+
+/** Whether it is known to be paid for per token. */
+export function isBilled(billing: Billing): boolean {
+  return billing === "api" || billing === "overage";
 }

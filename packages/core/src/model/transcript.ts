@@ -19,6 +19,7 @@ export * from "./notices.ts";
 export { GO_ON } from "./conversation.ts";
 export * from "./window-text.ts";
 export { traitsOf } from "./failure.ts";
+export { isBilled } from "./quota.ts";
 
 /** The longest message that is kept, in characters. Past it, the beginning is dropped. */
 export const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;

@@ -1,6 +1,6 @@
 // Which quota to spend first: that which would be lost first.
 import { formatDuration } from "../base/format.ts";
-import type { QuotaWindow } from "../model/quota.ts";
+import { isBilled, type QuotaWindow } from "../model/quota.ts";
 import { SHARE_OF_AN_ATTEMPT } from "./consent.ts";
 import type { Candidate } from "./route.ts";
 
@@ -39,7 +39,7 @@ export function worthOf({ quota, billing, reserve = 0 }: Candidate, now: number)
     ),
   });
   const room = (headroom ?? UNKNOWN_HEADROOM) - reserve;
-  if (billing === "api" || billing === "overage" || quota.overage) return worth("billed", room);
+  if (isBilled(billing) || quota.overage) return worth("billed", room);
 
   const hoursTo = ({ resetsAt, durationMs }: QuotaWindow): number =>
     resetsAt !== null && resetsAt > now

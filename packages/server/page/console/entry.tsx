@@ -1,5 +1,5 @@
 import type { Message, NoticeMessage, RunResult, UserMessage } from "@stitchwork/core";
-import { occasionOf, planText } from "@stitchwork/core/transcript";
+import { isBilled, occasionOf, planText } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 
@@ -108,7 +108,7 @@ function ending({
           `${formatTokens(usage.totalTokens, usage.estimated)} tokens`,
           formatDuration(durationMs),
         ];
-  if (billing === "api" || billing === "overage") facts.push("billed per token");
+  if (isBilled(billing)) facts.push("billed per token");
   if (changedFiles.length > 0) facts.push(`changed ${changedFiles.join(", ")}`);
   const unasked = denied.filter(({ by }) => by !== "caller" && by !== "expired");
   return (

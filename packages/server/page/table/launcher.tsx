@@ -1,4 +1,5 @@
 import { useSignal } from "@preact/signals";
+import { isBilled } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
@@ -118,9 +119,7 @@ function Outcome({ outcome }: { outcome: LaunchOutcome }): VNode {
       {outcome.reason && <p class="bad">{outcome.reason}</p>}
       <Markdown text={outcome.output} />
       {outcome.changedFiles.length > 0 && <p>Changed {outcome.changedFiles.join(", ")}</p>}
-      {(outcome.billing === "api" || outcome.billing === "overage") && (
-        <p class="warn">This was billed per token.</p>
-      )}
+      {isBilled(outcome.billing) && <p class="warn">This was billed per token.</p>}
       {outcome.notes.map((note) => (
         <p class="warn">{note}</p>
       ))}

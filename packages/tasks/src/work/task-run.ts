@@ -1,6 +1,7 @@
 // One stretch of work on a task: from its worktree, through an agent and the check, to its branch.
 import type { AroundVerify, CommandResult, RunRequest, RunResult } from "@stitchwork/core";
 import { nameSome, unlessAborted } from "@stitchwork/core/base";
+import { isBilled } from "@stitchwork/core/transcript";
 
 import { moveBranch } from "../git/branches.ts";
 import type { Repository } from "../git/repository.ts";
@@ -238,7 +239,7 @@ export class TaskRun {
   }
 
   #note({ output, usage, warnings, denied, attempts }: RunResult): void {
-    const billed = attempts.filter(({ billing }) => billing === "api" || billing === "overage");
+    const billed = attempts.filter(({ billing }) => isBilled(billing));
     this.#update(({ task, job }) => {
       job.output = output || job.output;
       task.tokens += usage.totalTokens;
