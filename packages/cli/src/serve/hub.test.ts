@@ -98,12 +98,15 @@ test("a hub refuses another version while in use, and gives way to it once idle"
   const client = await user.serve();
   await client.call("agents_list");
   const [{ folder }] = listWorkspaces(user.env);
-  const [refused, later] = [await dial(folder), await dial(folder)];
+  const [refused, early, later] = [await dial(folder), await dial(folder), await dial(folder)];
   refused.send({ version: "99.0.0" });
   expect((await refused.next()).error.code).toBe("HUB_VERSION_MISMATCH");
   expect((await envOf(client)).HOME).toBe(user.env.HOME);
 
   await client.close();
+  // The hub may read this one before it has seen the client go.
+  early.send({ version: "99.0.0" });
+  await early.next();
   later.send({ version: "99.0.0" });
   expect(await later.next()).toBeUndefined();
 });
