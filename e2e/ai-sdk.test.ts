@@ -83,6 +83,18 @@ test("a typed answer survives a limit, and with nobody left the error is typed",
   expect(error).toMatchObject({ statusCode: 429, failure: { kind: "quota" } });
 });
 
+test("a stream has nothing of the message that a limit broke off", async () => {
+  const { sandbox, stitchwork } = await setUp("codex", "claude");
+  const server = sandbox.model("codex");
+  server.script(() =>
+    server.requests.length === 1 ? { type: "disconnect", text: "Half a sen" } : LIMIT,
+  );
+  sandbox.model("claude").script({ type: "text", text: "Whole." });
+  const result = streamText({ model: stitchwork("auto", { prefer: ["codex"] }), prompt: "Go" });
+  expect((await Array.fromAsync(result.textStream)).join("")).toBe("Whole.");
+  expect((await result.providerMetadata).stitchwork.fallbacks).toMatchObject([{ agent: "codex" }]);
+});
+
 test("a message that breaks off is left out, and an abort stops the agent", async () => {
   const { sandbox, stitchwork } = await setUp("codex");
   const [model, server] = [stitchwork("codex"), sandbox.model("codex")];

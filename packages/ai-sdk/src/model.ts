@@ -13,7 +13,7 @@ import { end, type IdleSessions } from "./idle-sessions.ts";
 import { type Exchange, exchangeOf, inputOf } from "./messages.ts";
 import { PartWriter } from "./parts.ts";
 import { collect, endingOf } from "./results.ts";
-import { type ModelSettings, sessionOptionsOf, warningsOf } from "./settings.ts";
+import { type ModelSettings, sessionOptionsOf, textModeOf, warningsOf } from "./settings.ts";
 
 /** A session has no limit of its own, and a call that is billed per token must not run for ever. */
 const TIMEOUT_SECONDS = 3600;
@@ -82,9 +82,10 @@ export class AgentModel implements LanguageModelV4 {
     const { abortSignal: signal } = call;
     signal?.throwIfAborted();
     const given: ModelSettings = { ...this.#settings, ...call.providerOptions?.stitchwork };
-    const { finalTextOnly = false, keepSession = true, ...settings } = given;
+    const { text, keepSession = true, ...settings } = given;
     const warnings = warningsOf(call);
     const options = sessionOptionsOf(this.modelId, settings, call);
+    const textMode = textModeOf(text, options);
     const exchange = exchangeOf(call.prompt);
     const input = { ...inputOf(exchange), signal };
 
@@ -99,8 +100,7 @@ export class AgentModel implements LanguageModelV4 {
       throw error;
     }
 
-    const holdsText = !isStream || finalTextOnly || options.schema !== undefined;
-    const writer = new PartWriter(turn.id, { holdsText });
+    const writer = new PartWriter(turn.id, isStream && !options.schema ? textMode : "final");
     const { idle } = this.#host;
 
     async function* parts(): AsyncGenerator<Part> {

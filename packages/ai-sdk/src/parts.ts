@@ -2,6 +2,8 @@ import type { LanguageModelV4StreamPart as Part } from "@ai-sdk/provider";
 import type { GatewayEvent, Message, ToolMessage } from "@stitchwork/core";
 import { MessageFold } from "@stitchwork/core/transcript";
 
+import type { TextMode } from "./settings.ts";
+
 const WITHDRAWN = { stitchwork: { withdrawn: true } };
 
 /** Turns the events of one turn into the parts of a stream. */
@@ -9,18 +11,18 @@ export class PartWriter {
   /** All the text that has gone out. */
   text = "";
   readonly #turnId: string;
-  readonly #holdsText: boolean;
+  readonly #mode: TextMode;
   readonly #fold = new MessageFold();
   /** For each call that has gone out, whether its result has too. */
   readonly #calls = new Map<string, boolean>();
   /** The latest message. Only what follows it tells whether it was finished. */
-  #message: { readonly id: string; held: string } | undefined;
+  #message: { readonly id: string; readonly held: string[] } | undefined;
   #reasoningId: string | undefined;
 
-  /** With `holdsText`, the text is what `answer` is given, and the messages before it are reasoning. */
-  constructor(turnId: string, { holdsText }: { holdsText: boolean }) {
+  /** With `final`, the text is what `answer` is given, and the messages before it are reasoning. */
+  constructor(turnId: string, mode: TextMode) {
     this.#turnId = turnId;
-    this.#holdsText = holdsText;
+    this.#mode = mode;
   }
 
   get callIds(): string[] {
@@ -31,14 +33,13 @@ export class PartWriter {
     switch (event.type) {
       case "text_start":
         yield* this.#endPassages();
-        this.#message = { id: this.#idOf(event.cursor), held: "" };
-        if (this.#holdsText) return;
-        yield { type: "text-start", id: this.#message.id };
-        // The AI SDK joins the parts with nothing between them.
-        if (this.text !== "") yield* this.#write("\n\n");
+        this.#message = { id: this.#idOf(event.cursor), held: [] };
+        if (this.#mode === "live") yield* this.#begin(this.#message.id);
         return;
       case "text":
-        return yield* this.#write(event.text);
+        if (this.#message && this.#mode === "live") yield this.#write(this.#message.id, event.text);
+        else this.#message?.held.push(event.text);
+        return;
       case "text_reset":
         return yield* this.#withdraw();
       case "thought":
@@ -60,13 +61,12 @@ export class PartWriter {
 
   /** Ends the text with the turn's answer, unless that has already gone out. */
   *answer(text: string): Generator<Part> {
-    if (this.#holdsText) this.#message = undefined;
+    if (this.#mode === "final") this.#message = undefined;
     yield* this.#endPassages();
     if (this.text !== "" || text === "") return;
     const id = this.#idOf("answer");
-    this.text = text;
-    yield { type: "text-start", id };
-    yield { type: "text-delta", id, delta: text };
+    yield* this.#begin(id);
+    yield this.#write(id, text);
     yield { type: "text-end", id };
   }
 
@@ -75,20 +75,21 @@ export class PartWriter {
     return `${this.#turnId.slice(0, 13)}-${place}`.replace(".", "-");
   }
 
-  *#write(delta: string): Generator<Part> {
-    if (!this.#message) return;
-    if (this.#holdsText) {
-      this.#message.held += delta;
-      return;
-    }
+  *#begin(id: string): Generator<Part> {
+    yield { type: "text-start", id };
+    // The AI SDK joins the parts with nothing between them.
+    if (this.text !== "") yield this.#write(id, "\n\n");
+  }
+
+  #write(id: string, delta: string): Part {
     this.text += delta;
-    yield { type: "text-delta", id: this.#message.id, delta };
+    return { type: "text-delta", id, delta };
   }
 
   *#withdraw(): Generator<Part> {
     const id = this.#message?.id;
     this.#message = undefined;
-    if (id && !this.#holdsText) yield { type: "text-end", id, providerMetadata: WITHDRAWN };
+    if (id && this.#mode === "live") yield { type: "text-end", id, providerMetadata: WITHDRAWN };
   }
 
   *#endReasoning(): Generator<Part> {
@@ -101,10 +102,14 @@ export class PartWriter {
     if (!this.#message) return;
     const { id, held } = this.#message;
     this.#message = undefined;
-    if (!this.#holdsText) return yield { type: "text-end", id };
-    yield { type: "reasoning-start", id };
-    yield { type: "reasoning-delta", id, delta: held };
-    yield { type: "reasoning-end", id };
+    if (this.#mode === "final") {
+      yield { type: "reasoning-start", id };
+      yield { type: "reasoning-delta", id, delta: held.join("") };
+      return yield { type: "reasoning-end", id };
+    }
+    if (this.#mode === "messages") yield* this.#begin(id);
+    for (const delta of held) yield this.#write(id, delta);
+    yield { type: "text-end", id };
   }
 
   *#report(call: Message & ToolMessage): Generator<Part> {

@@ -59,20 +59,25 @@ describe("an answer", () => {
     expect(result.toolCalls[0].invalid).toBeUndefined();
   });
 
-  test("of streamText has every message, before the turn has ended", async () => {
-    const { one, model } = setUp();
+  test.each([
+    ["one", {}, "fine."],
+    ["auto", {}, "I will look."],
+    ["auto", { text: "live" }, "fine."],
+  ])("of streamText on %s with %j has every message, and %j early", async (id, settings, early) => {
+    const { one, stitchwork } = setUp(settings);
     const heard = Promise.withResolvers();
     one.script = (turn) => (work(turn), heard.promise);
-    const result = streamText({ model, prompt: "Look" });
-    for await (const piece of result.textStream) if (piece === "fine.") heard.resolve();
+    const result = streamText({ model: stitchwork(id), prompt: "Look" });
+    for await (const piece of result.textStream) if (piece === early) heard.resolve();
     expect(await result.text).toBe("I will look.\n\nIt is fine.");
     expect(await result.toolResults).toMatchObject([{ output: "content" }]);
   });
 
   test.each([
     ["generateText", generateText, {}, "Whole."],
-    ["streamText", streamText, {}, "Hal\n\nWhole."],
-    ["streamText with finalTextOnly", streamText, { finalTextOnly: true }, "Whole."],
+    ["streamText", streamText, {}, "Whole."],
+    ["streamText with live text", streamText, { text: "live" }, "Hal\n\nWhole."],
+    ["streamText with final text", streamText, { text: "final" }, "Whole."],
   ])("of %s is not garbled by a failover", async (_, call, settings, text) => {
     const { one, two, model } = setUp(settings);
     one.script = ({ emit }) => {
@@ -96,6 +101,12 @@ describe("an answer", () => {
     expect(await (await call({ model, prompt: "Add", output })).output).toEqual({ sum: 3 });
     one.script = "[1]";
     expect(await (await call({ model, prompt: "Any", output: Output.json() })).output).toEqual([1]);
+  });
+
+  test("is not begun with an unknown way to stream it", async () => {
+    const { one, model } = setUp({ text: "Live" });
+    await expect(generateText({ model, prompt: "Go" })).rejects.toThrow("live, messages, final");
+    expect(one.turns).toEqual([]);
   });
 
   test("that was cut off is kept", async () => {

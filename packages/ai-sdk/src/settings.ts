@@ -5,17 +5,23 @@ import {
   UnsupportedFunctionalityError,
 } from "@ai-sdk/provider";
 import type { Effort, OutputSchema, SessionOptions, SystemPrompt } from "@stitchwork/core";
+import { StitchworkError } from "@stitchwork/core/base";
 
 /** A session's options, but for those that the model's id and the call give. */
 export interface ModelSettings extends Omit<
   SessionOptions,
   "agent" | "schema" | "history" | "from" | "mode"
 > {
-  /** True holds a stream's text back until the turn has ended, so that it is the final answer alone. */
-  readonly finalTextOnly?: boolean;
+  /** When a stream's text goes out. The default is `messages` for `auto`, and `live` for a named agent. */
+  readonly text?: "live" | "messages" | "final";
   /** False makes each call a run, which gets a warm agent and leaves no session to go on with. */
   readonly keepSession?: boolean;
 }
+
+/** As it is written, once each message is whole, or as the final answer alone. */
+export type TextMode = NonNullable<ModelSettings["text"]>;
+
+const TEXT_MODES: readonly TextMode[] = ["live", "messages", "final"];
 
 const EFFORTS: Record<NonNullable<Call["reasoning"]>, Effort | undefined> = {
   "provider-default": undefined,
@@ -57,6 +63,14 @@ export function sessionOptionsOf(
     systemPrompt: systemPromptOf(settings.systemPrompt, call),
     schema: schemaOf(call),
   };
+}
+
+/** A stream cannot take back what a failover has cut off, so `auto` waits for each message to be whole. */
+export function textModeOf(given: TextMode | undefined, { agent }: SessionOptions): TextMode {
+  if (given === undefined) return agent === "auto" ? "messages" : "live";
+  if (TEXT_MODES.includes(given)) return given;
+  const message = `text cannot be ${JSON.stringify(given)}. Use one of: ${TEXT_MODES.join(", ")}.`;
+  throw new StitchworkError("INVALID_ARGUMENT", message);
 }
 
 /** What of a call cannot be honoured. It throws if the call makes no sense without it. */
