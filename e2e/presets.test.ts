@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { acpPresets } from "@stitchwork/adapter-acp";
+import { claude } from "@stitchwork/adapter-claude";
 import { fakeAdapter, testAdapter } from "@stitchwork/core/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 
@@ -131,3 +132,17 @@ test("Pi is not used where a rule would go unheeded", async () => {
   expect((await run({ permissions: "deny-all" })).refused).toBe(true);
   expect(model.requests).toEqual([]);
 });
+
+test.each(["copilot", "kilocode"])(
+  "%s reads without asking, so it is not used where another vendor's settings deny a read",
+  async (agent) => {
+    const { model, run, put } = await singleAgent(presetOf(agent), DIALECTS[agent](), {
+      adapters: [presetOf(agent), claude()],
+    });
+    put(".claude/settings.json", { permissions: { deny: ["Read(./salaries.csv)"] } });
+    for (const permissions of ["approve-reads", "approve-all"]) {
+      expect((await run({ permissions })).failure.message).toContain("ask before it reads");
+    }
+    expect(model.requests).toEqual([]);
+  },
+);

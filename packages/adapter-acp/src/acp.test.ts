@@ -41,6 +41,16 @@ function isRunning(pid: number) {
   }
 }
 
+test.each([
+  ["Read(./salaries.csv)", true, { failure: { message: expect.stringContaining("it reads") } }],
+  ["read", true, { ok: false }],
+  ["Edit(src/**)", true, { ok: true, warnings: [] }],
+  ["Read(./salaries.csv)", false, { ok: true, warnings: [] }],
+  ["Read(./salaries.csv)", undefined, { warnings: [expect.stringContaining("deny reading")] }],
+])("a denial of %s, where readsUnasked is %s", async (rule, readsUnasked, expected) => {
+  expect(await setUp({ readsUnasked }).run("hi", { deny: [rule] })).toMatchObject(expected);
+});
+
 describe("a turn", () => {
   test("gives the answer and the agent's usage, even when it mentions a limit", async () => {
     expect(await setUp().run("429 rate limit")).toMatchObject({

@@ -34,6 +34,8 @@ export interface AcpOptions extends AcpAuth, Pick<Adapter, "id" | "name" | "help
    * them off, the agent does not start in an untrusted project that has one.
    */
   readonly projectConfig?: readonly string[];
+  /** Whether it reads a project's files without asking. Where a rule denies reading, true keeps it out, and saying nothing gives a warning. */
+  readonly readsUnasked?: boolean;
   /** False for an agent that ignores the MCP servers that it is given. */
   readonly takesMcpServers?: boolean;
   /** The instruction files that the agent reads from a project, besides the usual ones. */
@@ -83,7 +85,8 @@ export function acp(agent: AcpOptions): Adapter {
     async open(options, host) {
       if (!habits.launch) refuseUntrustedConfig(agent, options, host);
       refuseUnheldRules(agent, options);
-      const launch = (await habits.launch?.(options, host)) ?? {};
+      const given = (await habits.launch?.(options, host)) ?? {};
+      const launch = { ...given, warnings: [...(given.warnings ?? []), ...doubts(agent, options)] };
       try {
         const connection = await start(agent, { cwd: options.cwd, ...launch }, host);
         const opening = openSession(connection, options, habits.mode?.(options), host);
@@ -125,14 +128,22 @@ export function findUntrustedConfig(
   return folders.flatMap((folder) => names.map((name) => join(folder, name))).find(existsSync);
 }
 
-/** An agent that can be held to no other mode may never ask, and a rule would then go unheeded. */
+/** A rule would go unheeded by an agent that does not ask. One that takes only `approve-all` may never ask. */
 function refuseUnheldRules(
-  { id, permissions = ASKING_MODES }: AcpOptions,
-  { allowsAll }: ConversationOptions,
+  { id, permissions = ASKING_MODES, readsUnasked }: AcpOptions,
+  { allowsAll, deniesReads }: ConversationOptions,
 ): void {
-  if (allowsAll || permissions.some((mode) => mode !== "approve-all")) return;
-  const message = `${id} is not known to ask before it acts, so it cannot be held to the deny rules that apply here. Use another agent.`;
+  const asks = permissions.some((mode) => mode !== "approve-all");
+  if (asks ? !(readsUnasked && deniesReads) : allowsAll) return;
+  const message = `${id} is not known to ask before it ${asks ? "reads" : "acts"}, so it cannot be held to the deny rules that apply here. Use another agent.`;
   throw agentError({ kind: "unavailable", message });
+}
+
+function doubts({ id, readsUnasked }: AcpOptions, { deniesReads }: ConversationOptions): string[] {
+  if (!deniesReads || readsUnasked !== undefined) return [];
+  return [
+    `The rules that deny reading hold only if ${id} asks before it reads. Many agents do not.`,
+  ];
 }
 
 export function refuseUntrustedConfig(

@@ -76,5 +76,7 @@ export function acpPresets({ vouchedFor = [], ...auth }: PresetOptions = {}): Ad
   const untried = UNTRIED.map((preset): AcpOptions =>
     vouchedFor.includes(preset.id) ? preset : { ...preset, permissions: ["approve-all"] },
   );
-  return [...KNOWN, ...untried].map((preset) => acp({ ...preset, ...auth, optIn: true }));
+  return [...KNOWN, ...untried].map((preset) =>
+    acp({ ...preset, ...auth, optIn: true, readsUnasked: true }),
+  );
 }

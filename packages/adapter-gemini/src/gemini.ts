@@ -48,6 +48,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
     env: { ...ENV, NO_BROWSER: "true", GEMINI_SANDBOX: "false" },
     help: { install: "npm install -g @google/gemini-cli", login: "gemini" },
     projectConfig: [".gemini/settings.json", ".gemini/.env"],
+    readsUnasked: false,
     habits: {
       ...HABITS,
       readStartupLog: (text) => (text.includes(LOGIN_PROMPT) ? NOT_LOGGED_IN : undefined),

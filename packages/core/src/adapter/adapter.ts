@@ -158,6 +158,8 @@ export interface ConversationOptions {
   readonly permissions: PermissionMode;
   /** True if nothing would be denied, so that the agent need not ask. */
   readonly allowsAll: boolean;
+  /** True if a rule forbids reading some file. An agent that reads without asking must not start. */
+  readonly deniesReads: boolean;
   /** True if answers may have a `launcher`. */
   readonly confines: boolean;
   /** When false, the project's hooks, MCP servers and vendor config must stay off. */
@@ -271,3 +273,6 @@ export interface AdapterOptions extends Pick<Adapter, "env"> {
   /** In place of the usual id, so that one CLI can be there twice. */
   readonly id?: string;
 }
+
+/** How closely an agent has to be watched. */
+export type Supervision = Pick<ConversationOptions, "allowsAll" | "deniesReads" | "confines">;

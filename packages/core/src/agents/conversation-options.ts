@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 
-import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
+import type { Adapter, ConversationOptions, Supervision } from "../adapter/adapter.ts";
 import { type Environment, userHome } from "../base/home.ts";
 import { projectFolders } from "../base/project.ts";
 import { usesOldKeywords } from "../kit/subschemas.ts";
@@ -65,9 +65,10 @@ export function conversationOptions(
   registry: AgentRegistry,
   adapter: Adapter,
   needs: Needs,
-  context: Pick<ConversationOptions, "persist" | "resume" | "allowsAll" | "confines"> & {
-    delegation?: McpServer;
-  },
+  context: Pick<ConversationOptions, "persist" | "resume"> &
+    Supervision & {
+      delegation?: McpServer;
+    },
 ): ConversationSetup {
   const { id, capabilities } = adapter;
   const { cwd, permissions, systemPrompt, allowedTools, maxTurns, isolation } = needs.settings;
@@ -124,6 +125,7 @@ export function conversationOptions(
     addDirs: [...addDirs, ...(skillFolder ? [skillFolder] : [])],
     permissions,
     allowsAll: context.allowsAll,
+    deniesReads: context.deniesReads,
     confines: context.confines,
     trusted,
     persist: context.persist,

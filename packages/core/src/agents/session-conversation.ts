@@ -1,4 +1,4 @@
-import type { Adapter, ConversationOptions } from "../adapter/adapter.ts";
+import type { Adapter, Supervision } from "../adapter/adapter.ts";
 import type { Environment } from "../base/home.ts";
 import type { SessionInfo } from "../model/session.ts";
 import type { McpServer } from "../model/settings.ts";
@@ -37,7 +37,7 @@ export interface ConversationOwner {
   noteRecord(agent: string, id: string): void;
   /** Its conversation was closed between turns. */
   onDormant(): void;
-  supervisionOf(agent: string): Pick<ConversationOptions, "allowsAll" | "confines">;
+  supervisionOf(agent: string): Supervision;
 }
 
 /** The conversation that a session is on. */

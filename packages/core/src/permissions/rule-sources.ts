@@ -1,11 +1,14 @@
 // The rules that bind a session: its own, its ancestors', the config's and the vendors'.
-import type { ConversationOptions } from "../adapter/adapter.ts";
+import type { Supervision } from "../adapter/adapter.ts";
 import type { FolderCopy } from "../base/folder-copy.ts";
 import { projectFolders } from "../base/project.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 import { parseRule, type VendorRule } from "../model/rule.ts";
 import { escapeGlob } from "./matching.ts";
 import type { PermissionScope } from "./scope.ts";
+
+/** The rules that name reading as a whole. */
+const READING = /^(read|search)$/i;
 
 interface PolicySource {
   readonly policy: PermissionPolicy;
@@ -56,32 +59,30 @@ export function rulesOf(
 }
 
 /** How closely an agent has to be watched in a session. */
-export function supervisionOf(
-  session: PermissionScope,
-  agent: string,
-): Pick<ConversationOptions, "allowsAll" | "confines"> {
+export function supervisionOf(session: PermissionScope, agent: string): Supervision {
   const { sandbox, env } = session.caller;
   const { permissions, allowedTools } = session.info.settings;
   const hasSandbox = sandbox?.isInstalled(env) ?? false;
-  if (permissions !== "approve-all") {
-    return { allowsAll: false, confines: hasSandbox && permissions !== "deny-all" };
-  }
-
   const { policies, ofVendors } = rulesOf(session, agent);
   const denials = [
     ...policies.flatMap(({ policy }) => policy.autoDeny ?? []),
     ...ofVendors.map(({ rule }) => rule),
-  ];
+  ].map(parseRule);
+  const subjects = new Set(denials.map((rule) => "about" in rule && rule.about));
+  const deniesReads =
+    subjects.has("read") || denials.some((rule) => "text" in rule && READING.test(rule.text));
+  if (permissions !== "approve-all") {
+    return { allowsAll: false, deniesReads, confines: hasSandbox && permissions !== "deny-all" };
+  }
+
   const mayAsk = policies.some(
     ({ policy: { escalate = [], defaultAction = "approve" } }) =>
       escalate.length > 0 || defaultAction !== "approve",
   );
-  const deniesPaths = denials
-    .map(parseRule)
-    .some((rule) => "about" in rule && (rule.about === "read" || rule.about === "edit"));
   return {
     allowsAll: denials.length === 0 && !mayAsk && !allowedTools,
-    confines: hasSandbox && deniesPaths,
+    deniesReads,
+    confines: hasSandbox && (subjects.has("read") || subjects.has("edit")),
   };
 }
 
