@@ -55,6 +55,12 @@ describe("it is resumed only under its own accounts", () => {
   test.each([
     ["another key", { FAKE_KEY: "other" }, {}, "another account"],
     ["another login", {}, { accountName: () => "work" }, "another account"],
+    [
+      "another login that has no name",
+      {},
+      { accountName: undefined, loginId: () => "new" },
+      "another account",
+    ],
     ["another way to pay", {}, { billing: "api" }, "billing is api here, and was subscription"],
     ["another agent", {}, { id: "new" }, "was not available"],
   ])("with %s it waits, and says why", async (_, variables, differences, reason) => {

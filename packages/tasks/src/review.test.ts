@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 import { fakeAdapter } from "@stitchwork/core/testing";
@@ -80,16 +80,72 @@ describe("done means that the check passed on the commit", () => {
     expect(project.git("ls-tree", task.branch, "go")).toMatch(/^100755/);
   });
 
-  test("a build that the set-up made without the change is pointed out", async () => {
+  const BUILD = "mkdir -p ignored-dist node_modules; cp *.txt ignored-dist; touch .env";
+
+  test.each([
+    ["mends it", "echo six >> a.txt", "grep six ignored-dist/a.txt", "done"],
+    ["breaks it", "echo broken > a.txt", "grep one ignored-dist/a.txt", "failed"],
+    ["deletes a source", "mv a.txt b.txt", "test -f ignored-dist/a.txt", "failed"],
+  ])("what the set-up builds has a change that %s", async (_, script, verify, state) => {
     const project = new Project();
     project.write({ "ignored-data/x": "" });
-    const task = await finish(project.open({ copy: ["ignored-data"] }).queue, {
-      prompt: "$ echo broken > a.txt",
-      setup: "mkdir ignored-dist node_modules; cp a.txt ignored-dist; touch .env node_modules/x",
-      verify: "grep one ignored-dist/a.txt",
+    const task = await finish(project.open({ copy: ["ignored-data"], retries: 0 }).queue, {
+      prompt: `$ ${script}`,
+      setup: BUILD,
+      verify: `test -f ignored-data/x && ${verify}`,
     });
-    expect(task.warnings).toEqual([expect.stringContaining("made ignored-dist/ from your files")]);
+    expect(task).toMatchObject({ state, verified: state === "done" });
   });
+
+  test("a change that breaks the set-up goes back to the agent", async () => {
+    const project = new Project();
+    project.agent.script = (turn) =>
+      obeys({ ...turn, text: project.agent.turns.length === 1 ? "$ touch bad" : "$ mv bad good" });
+    const request = { prompt: "Go", setup: `${BUILD}; ! ls bad`, verify: "test -d ignored-dist" };
+    const task = await finish(project.open().queue, request);
+    expect(task).toMatchObject({ state: "done", verified: true, warnings: [] });
+    expect(project.agent.turns[1].text).toContain("was not run, because the set-up");
+  });
+
+  test("a build that cannot be made again leaves the task unverified", async () => {
+    const project = new Project();
+    const { queue } = project.open();
+    const setup = `test -f .env && exit 1; ${BUILD}`;
+    const verify = "grep one ignored-dist/a.txt";
+    const task = await finish(queue, { prompt: "$ echo broken > a.txt", setup, verify });
+    expect(task).toMatchObject({
+      verified: false,
+      warnings: [expect.stringMatching(/unverified/)],
+    });
+  });
+
+  test("a merge is checked on a build that has it", async () => {
+    const project = new Project();
+    const { queue } = project.open();
+    const verify = "! test -f ignored-dist/b.txt -a -f ignored-dist/c.txt";
+    const { id } = await finish(queue, { prompt: "$ touch b.txt", setup: BUILD, verify });
+    project.write({ "c.txt": "" });
+    await expect(queue.apply(id)).rejects.toMatchObject({ code: "APPLY_CHECK_FAILED" });
+  });
+
+  test.each([undefined, "true"])(
+    "ignored work outlasts a worktree with the check %s",
+    async (verify) => {
+      const project = new Project({ ".gitignore": "ignored*\n.env\n*.log\n" });
+      project.write({ ".env": "KEY=1" });
+      const { queue } = project.open({ copy: [".env"] });
+      const task = await finish(queue, {
+        prompt:
+          "$ mkdir ignored-lib; echo work > ignored-lib/a; ln -s $PWD/.env ignored-lib/b; echo x | tee -a .env run.log b",
+        verify,
+      });
+      const keptAt = join(project.home, ".stitchwork/tasks/ignored", task.id);
+      expect(task.warnings).toEqual([expect.stringContaining(keptAt)]);
+      expect(readdirSync(keptAt, { recursive: true })).toEqual(["ignored-lib", "ignored-lib/a"]);
+      await queue.drop(task.id);
+      expect(existsSync(keptAt)).toBe(false);
+    },
+  );
 
   test("the user's own commit is checked at each apply", async () => {
     const project = new Project();

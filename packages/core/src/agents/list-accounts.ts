@@ -36,7 +36,8 @@ function identityOf(adapter: Adapter, host: Host): unknown {
       .filter((name) => host.env[name])
       .sort()
       .map((name) => [name, host.env[name]]);
-    return [host.home, variables, adapter.accountName?.(host)];
+    // A login that has no name may be anybody's once it has changed.
+    return [host.home, variables, adapter.accountName?.(host) ?? adapter.loginId?.(host)];
   } catch {
     // Its settings are broken, which `diagnose` reports. This matches no account that works.
     return [host.home];

@@ -45,10 +45,15 @@ export async function findDependencies(repository: Repository): Promise<string[]
   return ignored.filter((path) => DEPENDENCIES.test(path)).map((path) => path.replace(/\/$/, ""));
 }
 
-/** A worktree's ignored folders that are no dependencies, such as `dist/`. */
-export async function findBuilt(repository: Repository, place: GitPlace): Promise<string[]> {
+/** What a worktree has that git ignores, other than dependencies and the paths that were `copied` there. */
+export async function findMade(
+  repository: Repository,
+  place: GitPlace,
+  copied: readonly string[],
+): Promise<string[]> {
+  const isCopied = (path: string): boolean => copied.some((copy) => isInside(copy, path));
   const ignored = await findIgnored(repository, place);
-  return ignored.filter((path) => path.endsWith("/") && !DEPENDENCIES.test(path));
+  return ignored.filter((path) => !DEPENDENCIES.test(path) && !isCopied(path));
 }
 
 /** Copies those that have a place in the worktree, and names them. With a link, the tests would load the checkout's code. */

@@ -18,7 +18,8 @@ import { promisify } from "node:util";
 
 import { nameSome, StitchworkError } from "@stitchwork/core/base";
 
-import { copyDependencies, copyMatches, findBuilt, findDependencies } from "./dependencies.ts";
+import { copyDependencies, copyMatches, findDependencies, findMade } from "./dependencies.ts";
+import { type IgnoredWork, keepIgnoredWork } from "./ignored-work.ts";
 import { type GitPlace, Repository } from "./repository.ts";
 import { fillSubmodules, type Submodule } from "./submodules.ts";
 import { overlay, readFolder } from "./trees.ts";
@@ -47,6 +48,8 @@ interface State {
   shownTree: string;
   /** Whether an agent may have changed it since. */
   isLent: boolean;
+  /** Whether what the set-up built has been removed. */
+  isSpoilt?: boolean;
 }
 
 export class Worktree {
@@ -93,15 +96,26 @@ export class Worktree {
     }
     await this.#switchTo(this.#state, tree);
     const strays = isExact ? await this.#findStrays(this.#state) : [];
-    if (strays.length > 0) await this.#prepare(recipe, tree);
+    if (strays.length > 0 || this.#state.isSpoilt) await this.#prepare(recipe, tree);
     return strays;
   }
 
-  /** The ignored folders that the set-up has made. Ask after an exact `show`, when there are no others. */
-  async built(): Promise<string[]> {
+  /** Deletes and names what the set-up has built. Call it after an exact `show`, when nothing else is ignored. */
+  async removeBuilt(): Promise<string[]> {
     const { copied } = this.#state as State;
-    const folders = await findBuilt(this.#repository, this.#place);
-    return folders.filter((folder) => !copied.some((path) => `${path}/`.startsWith(folder)));
+    const made = await findMade(this.#repository, this.#place, copied);
+    // A hidden file, such as `.env`, is a setting.
+    const built = made.filter((path) => !/(^|\/)\.[^/]*$/.test(path));
+    for (const path of built) await removeFolder(join(this.path, path));
+    // The next `show` then brings it back.
+    if (built.length > 0) this.#keep({ ...(this.#state as State), isSpoilt: true });
+    return built;
+  }
+
+  /** Copies the ignored files that have been written since the set-up. Call it after `read`. */
+  async keepIgnored(target: string): Promise<IgnoredWork> {
+    const made = await findMade(this.#repository, this.#place, (this.#state as State).copied);
+    return keepIgnoredWork(this.path, made, { since: this.#readyAt, target });
   }
 
   /** From now on, what it holds is work that must be saved. */
@@ -138,6 +152,10 @@ export class Worktree {
     // `git worktree prune` would take the user's own too.
     await this.#gitWorktree(["remove", "--force", "--force", this.path], { allowedExit: 128 });
     await removeFolder(this.#folder);
+  }
+
+  get #readyAt(): bigint {
+    return statSync(this.#readyFile, { bigint: true }).ctimeNs;
   }
 
   async #create(recipe: Recipe, tree: string): Promise<void> {
@@ -233,7 +251,7 @@ export class Worktree {
 
   /** What lies outside the tree, and is not as the set-up left it. */
   async #findStrays({ copied }: State): Promise<string[]> {
-    const readyAt = statSync(this.#readyFile, { bigint: true }).ctimeNs;
+    const readyAt = this.#readyAt;
     const strays = copied.filter((path) => !existsSync(join(this.path, path)));
     for (const path of await this.#repository.entries(
       ["ls-files", "-z", "--others", "--directory"],

@@ -107,6 +107,12 @@ export class TaskStore {
   delete(id: string): void {
     this.#write("DELETE FROM images WHERE id = ?", id);
     this.#write("DELETE FROM tasks WHERE id = ?", id);
+    rmSync(this.ignoredFolder(id), { recursive: true, force: true });
+  }
+
+  /** Where the ignored files that a task has written are kept. */
+  ignoredFolder(id: string): string {
+    return join(this.folder, "ignored", id);
   }
 
   /** No other process writes between the reads and the writes of `work`. */

@@ -11,7 +11,7 @@ export function findStrangers(
     const known = recorded.find((each) => each.agent === agent);
     if (!known) strangers.set(agent, `${agent} was not available when the task was added`);
     else if (known.account !== account) {
-      strangers.set(agent, `${agent} has another account or key here`);
+      strangers.set(agent, `${agent} has another account or key here, or a renewed login`);
     } else if (known.billing && billing !== known.billing && billing !== "subscription") {
       strangers.set(agent, `${agent}'s billing is ${billing} here, and was ${known.billing}`);
     }

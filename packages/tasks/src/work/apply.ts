@@ -94,8 +94,9 @@ async function checkMerge(
   try {
     await worktree.remove();
     const place = new Workplace(context, onCheckout, worktree, signal);
-    await place.show(await repository.commit(tree, checkout.commit, title));
-    const result = await place.check(verify);
+    const merged = await repository.commit(tree, checkout.commit, title);
+    await place.show(merged);
+    const result = (await place.rebuild(merged))?.result ?? (await place.check(verify));
     if (!result.fault) return;
     const message = `Nothing was changed, because the task fails its check on the files as they are now. Retry it to have an agent fix that.\n${describeFault(verify, result)}`;
     throw new StitchworkError("APPLY_CHECK_FAILED", message, {

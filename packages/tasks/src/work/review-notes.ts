@@ -3,6 +3,7 @@ import { basename } from "node:path";
 
 import { nameSome } from "@stitchwork/core/base";
 
+import type { IgnoredWork } from "../git/ignored-work.ts";
 import type { Repository } from "../git/repository.ts";
 import { changesBetween, countChangedLines } from "../git/trees.ts";
 import type { Task } from "../read/task.ts";
@@ -54,5 +55,14 @@ export function warningsAbout({
     changedTests.length > 0 &&
       `It changed tests: ${nameSome(changedTests, MOST_NAMED)}. Read those first.`,
     state === "done" && changes.length === 0 && "It changed no file.",
+  ].filter((warning) => typeof warning === "string");
+}
+
+export function warningsAboutIgnored({ kept, tooLarge }: IgnoredWork, keptAt: string): string[] {
+  const lack = (paths: string[]): string =>
+    `Its branch lacks ${nameSome(paths, MOST_NAMED)}, which git ignores.`;
+  return [
+    kept.length > 0 && `${lack(kept)} A copy is in ${keptAt} until you drop the task.`,
+    tooLarge.length > 0 && `${lack(tooLarge)} That was too large to keep.`,
   ].filter((warning) => typeof warning === "string");
 }

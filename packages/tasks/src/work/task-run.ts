@@ -10,7 +10,7 @@ import type { Ending, Job, TaskRecord } from "../read/record.ts";
 import type { QueueContext } from "./context.ts";
 import { startFrom } from "./lineage.ts";
 import { followUpPrompt, openingPrompt, routingOf } from "./requests.ts";
-import { describeChanges } from "./review-notes.ts";
+import { describeChanges, warningsAboutIgnored } from "./review-notes.ts";
 import { titleOf } from "./title.ts";
 import { Workplace, worktreeOf } from "./workplace.ts";
 
@@ -34,8 +34,8 @@ export class TaskRun {
   readonly #id: string;
   readonly #signal: AbortSignal;
   readonly #worktree: Worktree;
-  /** The commit on which the check has passed. */
-  #verified: string | undefined;
+  /** The commit on which the check has passed, and whether it saw nothing older. */
+  #passed: { readonly commit: string; readonly isExact: boolean } | undefined;
 
   constructor(context: QueueContext, repository: Repository, id: string, signal: AbortSignal) {
     this.#context = context;
@@ -62,7 +62,7 @@ export class TaskRun {
       return { state: result.failure.kind === "cancelled" ? "cancelled" : "failed", reason };
     }
 
-    if (this.#verified === undefined) await this.save();
+    if (!this.#passed) await this.save();
     const unresolved = await this.#findMarkers();
     if (unresolved.length > 0) {
       return {
@@ -71,7 +71,7 @@ export class TaskRun {
       };
     }
     this.#update(({ task, job }) => {
-      task.verified = this.#verified === task.commit;
+      task.verified = this.#passed?.commit === task.commit && this.#passed.isExact;
       job.conflicts = undefined;
     });
     return { state: "done" };
@@ -95,6 +95,9 @@ export class TaskRun {
       const changes = await describeChanges(repository, task, commit);
       this.#update((record) => Object.assign(record.task, { commit, branch }, changes));
     }
+    const keptAt = store.ignoredFolder(this.#id);
+    const notes = warningsAboutIgnored(await worktree.keepIgnored(keptAt), keptAt);
+    if (notes.length > 0) this.#update((record) => record.task.warnings.push(...notes));
     if (unsaved) throw unsaved;
   }
 
@@ -213,13 +216,13 @@ export class TaskRun {
       await this.save();
       const { commit } = this.#record.task;
       const strays = await place.show(commit, { isExact: true });
-      const built = this.#record.job.setup ? await place.worktree.built() : [];
-      const check = await run();
+      const failed = await place.rebuild(commit);
+      const check = failed?.result ?? (await run());
       this.#update(({ task, job }) => {
         job.check = check;
-        if (built.length > 0) {
+        if (failed && !check.fault) {
           task.warnings.push(
-            `The set-up made ${nameSome(built, 5)} from your files, without the task's change. If the check needs that, add the build to the check.`,
+            `It is unverified, because the set-up fails when it is confined, and so ${nameSome(failed.built, 5)} lacked the task's change. Move the build from the set-up to the check.`,
           );
         }
         if (check.fault && strays.length > 0) {
@@ -229,7 +232,7 @@ export class TaskRun {
         }
       });
       if (!check.fault) {
-        this.#verified = commit;
+        this.#passed = { commit, isExact: !failed };
       } else {
         await place.show(commit);
         place.worktree.lend();

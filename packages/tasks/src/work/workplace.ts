@@ -11,6 +11,13 @@ import type { QueueContext } from "./context.ts";
 
 const REPORTED_LINES = 20;
 
+/** The worktree is then as the set-up left it. */
+export interface FailedBuild {
+  readonly built: string[];
+  /** Undefined if the set-up fails there without the change too, as when it needs the network. */
+  readonly result: CommandResult | undefined;
+}
+
 /** A worktree as one task uses it: set up in that task's way, and under its rules. */
 export class Workplace {
   readonly worktree: Worktree;
@@ -63,6 +70,25 @@ export class Workplace {
       timeoutSeconds,
       signal: this.#signal,
     });
+  }
+
+  /**
+   * Builds again, from the commit that is shown, what the set-up built from the user's files. It runs
+   * an agent's code, so it is held as a check is. Undefined if there was nothing, or that has worked.
+   */
+  async rebuild(commit: string): Promise<FailedBuild | undefined> {
+    const { setup, origin } = this.#record.job;
+    if (!setup) return undefined;
+    const built = await this.worktree.removeBuilt();
+    const result = built.length > 0 ? await this.check(setup) : undefined;
+    if (!result?.fault) return undefined;
+
+    await this.show(origin);
+    await this.worktree.removeBuilt();
+    const isOwnFault = !(await this.check(setup)).fault;
+    await this.show(commit);
+    const fault = `was not run, because the set-up \`${setup}\` ${result.fault}`;
+    return { built, result: isOwnFault ? { ...result, fault } : undefined };
   }
 
   async #setUp(): Promise<void> {
