@@ -1,7 +1,8 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 
+import { transform } from "esbuild";
 import { defineConfig, type Options } from "tsup";
 
 import { bundlePage } from "./packages/server/src/bundle-page.ts";
@@ -51,7 +52,7 @@ const umbrella: Options = {
   clean: ["!cli/**"],
 };
 
-// Importing a built-in runs all its lazy getters: `node:http` alone then loads the whole of fetch.
+// A chunk would load each built-in that its files import, even for code that was left out.
 // So each importer gets a stand-in, of which only the names that it uses are bundled.
 const lazyBuiltins: Plugin = {
   name: "lazy-builtins",
@@ -90,18 +91,60 @@ const leanZod: Plugin = {
   },
 };
 
+// Making a schema takes time, and whoever imports one from an index would load the chunks of all.
+// So each importer gets an index of its own, with only the files that it takes a name from.
+const ownSchemas: Plugin = {
+  name: "own-schemas",
+  setup(build) {
+    build.onResolve({ filter: /^@stitchwork\/\w+\/schemas$/ }, async (found) => {
+      const { path, kind, importer, resolveDir } = found;
+      if (!importer || kind !== "import-statement") return undefined;
+      const index = await build.resolve(path, { kind, resolveDir });
+      const suffix = `?${relative(".", importer)}`;
+      return { path: index.path, suffix, sideEffects: false, pluginData: { importer } };
+    });
+    build.onLoad({ filter: /schemas.index\.ts$/ }, ({ path, pluginData }) => {
+      if (!pluginData) return undefined;
+      const words = new Set(readFileSync(pluginData.importer, "utf8").split(/\W+/));
+      const isUsed = (file: string): boolean =>
+        readFileSync(join(dirname(path), file), "utf8")
+          .matchAll(/^export \w+ (\w+)/gm)
+          .some(([, name = ""]) => words.has(name));
+      const contents = readFileSync(path, "utf8").replaceAll(
+        /^export \* from "(.*)";/gm,
+        (line, file: string) => (isUsed(file) ? line : ""),
+      );
+      return { contents, loader: "ts" };
+    });
+  },
+};
+
+// Only ES modules can be split into chunks, and only scripts can have the cache of start.ts.
+const asScripts: NonNullable<Options["plugins"]>[number] = {
+  name: "as-scripts",
+  renderChunk: (code) =>
+    transform(code, {
+      format: "cjs",
+      platform: "node",
+      target: "node22",
+      supported: { "dynamic-import": false },
+      // It is used only for createRequire, which takes a path too.
+      define: { "import.meta.url": "__filename" },
+      minify: true,
+      banner: '"use strict";',
+    }),
+  buildEnd: () => writeFileSync("dist/cli/package.json", '{ "type": "commonjs" }\n'),
+};
+
 // One bundle with every dependency inside starts in a third of the time.
 const command: Options = {
   ...common,
-  entry: ["packages/cli/src/main.ts"],
+  entry: ["packages/cli/src/{start,main}.ts"],
   outDir: "dist/cli",
   noExternal: [/./],
-  esbuildPlugins: [...(common.esbuildPlugins ?? []), lazyBuiltins, leanZod],
-  minify: true,
+  esbuildPlugins: [...(common.esbuildPlugins ?? []), lazyBuiltins, leanZod, ownSchemas],
+  plugins: [asScripts],
   clean: true,
-  banner: {
-    js: `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`,
-  },
 };
 
 export default defineConfig([...libraries, umbrella, command]);

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// No static imports: an old Node has to get as far as the message below.
+// This is CommonJS, since the loader of ES modules would add a tenth to every command.
 const [major, minor] = process.versions.node.split(".").map(Number);
 
 if (major < 22 || (major === 22 && minor < 18)) {
@@ -9,9 +9,9 @@ if (major < 22 || (major === 22 && minor < 18)) {
   process.exit(1);
 }
 
-process.getBuiltinModule("node:module").enableCompileCache();
-await import("../dist/cli/main.js").catch((error) => {
-  if (error.code !== "ERR_MODULE_NOT_FOUND" || !error.url?.endsWith("/cli/main.js")) throw error;
+const folder = require("node:path").join(__dirname, "../dist/cli");
+if (!require("node:fs").existsSync(folder)) {
   console.error("This clone is not built yet. Use `npm start -s -- demo`, which builds it first.");
   process.exit(1);
-});
+}
+require(`${folder}/start.js`).start(folder);

@@ -1,4 +1,4 @@
-import { globSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, globSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 
@@ -30,15 +30,26 @@ export async function forget({ id }: { id: string }, host: Host): Promise<void> 
 export function removeTemporaryFiles(id: string, { env }: Host): void {
   if (!ID.test(id)) return;
   const own = `claude${process.getuid ? `-${process.getuid()}` : ""}`;
-  for (const base of new Set([env.CLAUDE_CODE_TMPDIR, env.TMPDIR, env.TEMP, "/tmp"])) {
-    for (const name of base ? globSync(`${own}/*/${id}`, { cwd: base }) : []) {
-      const folder = join(base ?? "", name);
-      try {
-        rmSync(folder, { recursive: true, force: true });
-        rmdirSync(dirname(folder));
-      } catch {
-        // Another conversation in the same project still has its own there.
-      }
+  const bases = new Set([env.CLAUDE_CODE_TMPDIR, env.TMPDIR, env.TEMP, "/tmp"]);
+  // Loading the glob matcher would hold up the end of every run.
+  const folders = [...bases]
+    .flatMap((base) => (base ? pathsIn(join(base, own)) : []))
+    .map((project) => join(project, id));
+  for (const folder of folders.filter((path) => existsSync(path))) {
+    try {
+      rmSync(folder, { recursive: true, force: true });
+      rmdirSync(dirname(folder));
+    } catch {
+      // Another conversation in the same project still has its own there.
     }
+  }
+}
+
+function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    // It is missing, or another user's.
+    return [];
   }
 }

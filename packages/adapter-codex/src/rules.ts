@@ -33,6 +33,7 @@ export function ruleFolders(cwd: string, host: Host): string[] {
 /** A project's files count without trust, because only what they forbid is used. */
 export function ruleFiles(cwd: string, host: Host): string[] {
   return ruleFolders(cwd, host)
+    .filter((folder) => existsSync(folder))
     .flatMap((folder) => globSync("*.rules", { cwd: folder }).map((name) => join(folder, name)))
     .filter((file) => existsSync(file) && statSync(file).isFile());
 }

@@ -2,6 +2,7 @@ import { acp } from "@stitchwork/adapter-acp";
 import {
   type Adapter,
   type AdapterOptions,
+  isAtLeast,
   type McpServer,
   PERMISSION_MODES,
   versionCheck,
@@ -118,7 +119,7 @@ export function gemini({ id = "gemini", env }: AdapterOptions = {}): Adapter {
 }
 
 function isRecent(version = ""): boolean {
-  return version.localeCompare(FIRST_RECENT, "en", { numeric: true }) >= 0;
+  return isAtLeast(version, FIRST_RECENT);
 }
 
 /** Gemini expands `$NAME` in a server's headers and environment. */

@@ -43,16 +43,17 @@ program.showHelpAfterError(
   `${HELP_HINT} To give a prompt, use \`stitchwork run "..."\`. The MCP server is \`stitchwork serve\`.`,
 );
 
-try {
-  await program.parseAsync();
-} catch (error) {
+// A command that ends in order calls exit, so this one was waiting for what can no longer happen.
+process.once("beforeExit", () => (process.exitCode = EXIT.failed));
+void program.parseAsync().catch(report).then(exitWhenFlushed);
+
+function report(error: unknown): void {
   if (!(error instanceof CommanderError)) process.exitCode = reportError(error);
   else if (error.exitCode !== 0) {
     reportAsJson({ code: "INVALID_ARGUMENT", message: error.message.replace(/^error: /, "") });
     process.exitCode = EXIT.usage;
   }
 }
-await exitWhenFlushed();
 
 /** Leaves out "[options]", which nearly every command would have, so that a row fits 80 columns. */
 function nameWithArguments(command: Command): string {

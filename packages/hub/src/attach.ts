@@ -45,7 +45,7 @@ export async function attach({ workspace, ...request }: HubRequest): Promise<Ope
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
     const door = await greet(place.folder, hello);
     if (door) return door;
-    const outcome = await launchHub(place, { isForTurns: request.door !== "tasks" });
+    const outcome = await launchHub(place);
     if (outcome === "silent" && ++silentStarts === MAX_SILENT_STARTS) {
       const message = `The hub did not start. See ${workspaceAt(place.folder).logPath}.`;
       throw new StitchworkError("HUB_START_FAILED", message);

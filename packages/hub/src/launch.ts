@@ -31,16 +31,11 @@ export interface HubPlace {
 type StartOutcome = "listening" | "beaten" | "silent";
 
 /** Starts a hub, and waits for its report. */
-export async function launchHub(
-  { folder, roots = [] }: HubPlace,
-  { isForTurns = true } = {},
-): Promise<StartOutcome> {
+export async function launchHub({ folder, roots = [] }: HubPlace): Promise<StartOutcome> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const log = openSync(workspaceAt(folder).logPath, "a", 0o600);
   const nodeFlags = process.execArgv.filter((flag) => !/^--(inspect|env-file)/.test(flag));
-  // V8 would otherwise compile each function at its first call, in the middle of the first turn.
-  const eagerly = isForTurns ? ["--no-lazy"] : [];
-  const hub = [...nodeFlags, ...eagerly, process.argv[1] ?? "", "hub", ...roots];
+  const hub = [...nodeFlags, process.argv[1] ?? "", "hub", ...roots];
   // The shell leaves at once, so the hub is in no client's process tree when that is swept away.
   const [command, args] =
     process.platform === "win32"

@@ -59,8 +59,8 @@ export interface Journal {
   /** Whether it outlasts the program. */
   readonly isDurable: boolean;
 
-  /** Writes a change now, or throws and forgets it. */
-  commit(change: JournalChange): void;
+  /** Writes changes now, or throws and forgets them all. */
+  commit(...changes: JournalChange[]): void;
   /** Writes changes that have already happened. If that fails, they are kept and tried again. */
   record(changes: readonly JournalChange[]): void;
 

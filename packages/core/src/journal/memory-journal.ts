@@ -61,9 +61,9 @@ class MemoryJournal implements Journal {
     this.#retentionMs = retentionDays * 24 * HOUR_MS;
   }
 
-  commit(change: JournalChange): void {
+  commit(...changes: JournalChange[]): void {
     this.#requireOpen();
-    this.record([change]);
+    this.record(changes);
   }
 
   record(changes: readonly JournalChange[]): void {

@@ -61,6 +61,8 @@ class SqliteJournal implements Journal {
       errorCode,
     });
     try {
+      // A turn writes some fifty pages, and each checkpoint waits for the disk.
+      this.#database.exec("PRAGMA wal_autocheckpoint = 4000");
       this.#lastCursor = this.latestCursor();
       this.#writers = new Writers(path, options);
     } catch (error) {
@@ -73,8 +75,8 @@ class SqliteJournal implements Journal {
     return this.#guard(() => this.#storedCursor());
   }
 
-  commit(change: JournalChange): void {
-    this.#guard(() => this.#write(this.#numbered([change])));
+  commit(...changes: JournalChange[]): void {
+    this.#guard(() => this.#write(this.#numbered(changes)));
   }
 
   record(changes: readonly JournalChange[]): void {

@@ -8,6 +8,8 @@ import { readEnds, readText, type TextPlace, TextWriter } from "./text-file.ts";
 const LONG_EVENT = 128 * 1024;
 const KEPT_LENGTH = 32 * 1024;
 const KEPT_ITEMS = 100;
+/** These are most of a turn's events, and have no text to look for. */
+const SHORT = new Set(["started", "session_state", "text_start", "text_end", "usage"]);
 /** The key of the object that stands for a long text. It holds the offset and the size in bytes. */
 const ELSEWHERE = "\0text";
 
@@ -17,6 +19,7 @@ export function storeEvent(
   texts: TextWriter,
 ): [abridged: string | null, whole: string] {
   if (event.type === "text_start") texts.startMessage();
+  if (SHORT.has(event.type) && !event.metadata) return [null, JSON.stringify(event)];
   const json = JSON.stringify(withoutOddValues(event), (key, value: unknown) => {
     if (typeof value !== "string") return value;
     const place = placeOf(value, key, event, texts);

@@ -14,10 +14,16 @@ const LARGEST_LAUNCHER_BYTES = 1_000_000;
 export function requireVersion(name: string, printed: string, minimum: string): string {
   const found = /\d{1,9}\.\d{1,9}\.\d{1,9}/.exec(printed)?.[0];
   if (found === undefined) return "unknown";
-  if (found.localeCompare(minimum, "en", { numeric: true }) >= 0) return found;
+  if (isAtLeast(found, minimum)) return found;
   const message = `${name} ${found} is too old. Update it to ${minimum} or later.`;
   const failure: Failure = { kind: "unavailable", message };
   throw new StitchworkError("AGENT_FAILED", message, { details: { failure, minimum } });
+}
+
+/** Compares two versions, such as `1.10.0` and `1.9.2`. A collator would take 10 ms to load. */
+export function isAtLeast(version: string, minimum: string): boolean {
+  const padded = (text: string): string => text.replaceAll(/\d+/g, (part) => part.padStart(9, "0"));
+  return padded(version) >= padded(minimum);
 }
 
 /** A CLI whose version matters. */

@@ -14,8 +14,8 @@ import {
   type PermissionRequest,
   stricterOf,
 } from "../model/permissions.ts";
+import { permissionDecisionSchema } from "../model/schemas/decision.ts";
 import { parseInput } from "../model/schemas/parse.ts";
-import { permissionDecisionSchema } from "../model/schemas/records.ts";
 import { type Approver, findApprover, grantLimit, reachOfAlways } from "./authority.ts";
 import type { Judgement } from "./judge.ts";
 import type { Asker, AskingTurn, PermissionScope } from "./scope.ts";

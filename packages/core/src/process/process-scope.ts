@@ -14,6 +14,9 @@ import type { ProcessPool, ProcessUser, SharedProcess } from "./pool.ts";
  */
 export type Ending = "keep" | "retire" | "kill";
 
+/** The reason for an abort that only says that something is over. A new one would collect a stack. */
+export const OVER: unknown = AbortSignal.abort().reason;
+
 interface ScopeEvents {
   diagnostic: [text: string];
   /** A process that the conversation needs has ended. */
@@ -89,7 +92,7 @@ export class ProcessScope extends EventEmitter<ScopeEvents> implements Host, Pro
 
   /** Ends its own processes, and leaves the shared ones. */
   async end(ending: Ending): Promise<void> {
-    this.#ended.abort();
+    this.#ended.abort(OVER);
     this.removeAllListeners();
     const leaving = this.#shared.splice(0).map(async (shared) => {
       shared.process.off("diagnostic", this.#onDiagnostic).off("exit", this.#onExit);

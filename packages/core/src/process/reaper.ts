@@ -63,6 +63,8 @@ const MARK_PREFIX = "STITCHWORK_OWNER_";
 export class Reaper {
   readonly #id = randomBytes(8).toString("hex");
   #marks = 0;
+  /** The marks of the trees that have not been swept. */
+  readonly #unswept = new Set<string>();
   #watchdog: ChildProcess | undefined;
 
   /** The variable that marks one new process tree, and the function that ends that tree. */
@@ -75,11 +77,16 @@ export class Reaper {
       (this.#watchdog.stdin as Socket | undefined)?.unref();
     }
     const value = `${++this.#marks};`;
+    this.#unswept.add(value);
     return {
       // The id is in the name, so that an agent of a nested gateway keeps the outer mark too.
       env: { [MARK_PREFIX + this.#id]: value },
       mark: `${MARK_PREFIX}${this.#id}=${value}`,
-      end: () => finish(startSweep(`${this.#id}=${value}`)),
+      end: async () => {
+        const sweep = startSweep(`${this.#id}=${value}`);
+        await finish(sweep);
+        if (sweep.exitCode === 0) this.#unswept.delete(value);
+      },
     };
   }
 
@@ -87,6 +94,7 @@ export class Reaper {
   async close(): Promise<void> {
     const watchdog = this.#watchdog;
     this.#watchdog = undefined;
+    if (this.#unswept.size === 0) watchdog?.kill("SIGKILL");
     if (watchdog) await finish(watchdog);
   }
 }

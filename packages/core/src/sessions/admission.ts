@@ -12,7 +12,6 @@ import type { TurnKey } from "../journal/journal.ts";
 import type { TurnInput } from "../model/input.ts";
 import type { MessageBody } from "../model/message.ts";
 import type { RunDraft, RunRequest, SendRequest, SessionOptions } from "../model/request.ts";
-import { historySchema } from "../model/schemas/events.ts";
 import { parseInput } from "../model/schemas/parse.ts";
 import { sessionSettingsSchema } from "../model/schemas/request.ts";
 import type { SessionInfo } from "../model/session.ts";
@@ -142,7 +141,7 @@ export async function planRun(
   return {
     plan: {
       ...plan,
-      ...(earlier && continuation(from, earlier, plan, asked)),
+      ...(earlier && (await continuation(from, earlier, plan, asked))),
       settings: { ...plan.settings, suggested, skillFolder: skill?.folder },
     },
     prompt: skill ? renderSkill(skill, input ?? "") : prompt,
@@ -152,17 +151,23 @@ export async function planRun(
 }
 
 /** A run goes on under its id. Anything else stays as it is, and a new run starts from its transcript. */
-function continuation(
+async function continuation(
   from: CallContext,
   earlier: SessionInfo,
   { settings }: SessionPlan,
   asked: SessionOptions,
-): Pick<SessionPlan, "ended" | "history"> {
+): Promise<Pick<SessionPlan, "ended" | "history">> {
   if (earlier.isRun && earlier.parentId === from.self?.id) {
     return { ended: takenOver(earlier, settings, asked) };
   }
   const { messages } = new Transcript(from.tree.journal.replay(earlier.id));
-  return { history: parseInput(historySchema, messages) as MessageBody[] };
+  return { history: await historyFrom(messages) };
+}
+
+/** Few runs have one, and its schema takes milliseconds to make. */
+async function historyFrom(history: unknown): Promise<MessageBody[]> {
+  const { historySchema } = await import("../model/schemas/events.ts");
+  return parseInput(z.object({ history: historySchema }), { history }).history as MessageBody[];
 }
 
 /** Keys belong to their sender, and bind all that was sent. */
@@ -211,8 +216,7 @@ async function planSession(
   const env = environmentFrom(context, givenEnv, settled.settings);
   const tools = await toolboxFrom(context, givenTools, settled.settings);
   const messages = from ? await readConversation(context, from, settled.settings.cwd) : given;
-  const history =
-    messages && parseInput(z.object({ history: historySchema }), { history: messages }).history;
+  const history = messages && (await historyFrom(messages));
   return {
     ...settled,
     isRun,
@@ -223,7 +227,7 @@ async function planSession(
     ...(tools && { tools, toolNames: [...tools.keys()] }),
     ...(env && { env, envNames: Object.keys(env) }),
     ...(metadata !== undefined && { metadata: metadataFrom(metadata) }),
-    history: history as MessageBody[] | undefined,
+    history,
   };
 }
 

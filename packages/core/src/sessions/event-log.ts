@@ -8,7 +8,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** The pieces of a burst are joined once there are this many, or one is this long. */
 const KEPT_APART = { pieces: 32, length: 1024 };
 /** These come in bursts, and each burst is written in one step. */
-const STREAMED = new Set(["text_start", "text", "text_end", "thought", "attempt_ended"]);
+const STREAMED = new Set(["text_start", "text", "text_end", "thought", "usage", "attempt_ended"]);
 const LONGEST_JOINED = 256 * 1024;
 
 const RECHECK_MS = 200;
@@ -49,28 +49,32 @@ export class EventLog {
     return this.#isClosed;
   }
 
-  /** Writes a change, or throws and forgets it. `onWritten` runs before anybody hears of it. */
-  commit(change: JournalChange, onWritten?: () => void): void {
+  /** Writes changes, or throws and forgets them. `onWritten` runs before anybody hears of them. */
+  commit(change: JournalChange | JournalChange[], onWritten?: () => void): void {
+    const changes = [change].flat();
     const earlier = this.#write();
     try {
-      this.journal.commit(change);
+      this.journal.commit(...changes);
       onWritten?.();
-      earlier.push(change);
+      earlier.push(...changes);
     } finally {
       this.#announce(earlier);
     }
   }
 
-  /** Publishes what has already happened. It never throws. */
-  record(change: JournalChange): void {
+  /** Publishes what has already happened, in one step. It never throws. */
+  record(change: JournalChange, ...more: JournalChange[]): void {
+    if (more.length === 0 && STREAMED.has(change.event?.type ?? "")) return this.recordSoon(change);
+    this.#unwritten.push(change, ...more);
+    this.#announce(this.#write());
+  }
+
+  /** The same, together with whatever else happens at once. */
+  recordSoon(change: JournalChange): void {
     const { event } = change;
-    if (!event || !STREAMED.has(event.type)) {
-      this.#unwritten.push(change);
-      return this.#announce(this.#write());
-    }
     // A `text_start` stands between two messages, so they are never joined.
     const last = this.#unwritten.at(-1)?.event;
-    const isPiece = event.type === "text" || event.type === "thought";
+    const isPiece = event?.type === "text" || event?.type === "thought";
     if (isPiece && last?.type === event.type && last.turnId === event.turnId) {
       const { length } = last.text;
       const isFlood = this.#unwritten.length >= KEPT_APART.pieces || length >= KEPT_APART.length;

@@ -290,8 +290,10 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   publish(event: EventBody, place: Partial<EventPlace>, turn?: TurnInfo): void {
     if (!turn) return this.#record({}, event, place);
     const before = this.#info.state;
-    this.#record({ session: this.#followTurn(turn), turn }, event, place);
-    if (this.#info.state !== before) this.#announceState();
+    const session = this.#followTurn(turn);
+    if (!this.#isJournaled) return;
+    const change = { session, turn, event: this.#eventOf(event, place) };
+    this.#services.log.record(change, ...this.#newsOfState(before));
   }
 
   onTurnEnded(turn: LiveTurn, event: EventOf<EventBody, "result">): void {
@@ -370,8 +372,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     turn.markStarted();
     // Unless its start is on record, a restart would run it a second time.
     const event = this.#eventOf({ type: "started" }, { turnId: turn.id });
-    this.#services.log.commit({ session: this.#followTurn(turn.info), turn: turn.info, event });
-    if (this.#info.state !== state) this.#announceState();
+    const start = { session: this.#followTurn(turn.info), turn: turn.info, event };
+    this.#services.log.commit([start, ...this.#newsOfState(state)]);
 
     for (const message of this.#caller.options.warnings?.() ?? []) {
       turn.emit({ type: "warning", message });
@@ -408,7 +410,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
       budget: {
         spend: (tokens) => {
           for (const each of this.lineOfAncestors) {
-            each.#record({ session: each.#update({ usedTokens: each.info.usedTokens + tokens }) });
+            const session = each.#update({ usedTokens: each.info.usedTokens + tokens });
+            if (each.#isJournaled) log.recordSoon({ session });
           }
         },
         spent: () =>
@@ -460,17 +463,16 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
   }
 
   #setState(state: SessionState): void {
-    this.#update({ state });
-    this.#announceState();
+    const before = this.#info.state;
+    const session = this.#update({ state });
+    if (this.#isJournaled) this.#services.log.record({ session }, ...this.#newsOfState(before));
   }
 
   /** A run's states are those of its one turn, so they make no events of their own. */
-  #announceState(): void {
+  #newsOfState(before: SessionState): JournalChange[] {
     const { state, isUnlisted } = this.#info;
-    this.#record(
-      { session: this.#info },
-      isUnlisted ? undefined : { type: "session_state", state },
-    );
+    if (isUnlisted || state === before || !this.#isJournaled) return [];
+    return [{ event: this.#eventOf({ type: "session_state", state }) }];
   }
 
   #update(change: Partial<SessionInfo>): SessionInfo {

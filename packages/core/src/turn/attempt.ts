@@ -17,6 +17,7 @@ import { isAllowedTool } from "../permissions/allowed-tools.ts";
 import { AttemptPermissions } from "../permissions/attempt-permissions.ts";
 import { statedFailure } from "../process/agent-error.ts";
 import { describeExit, type ProcessExit } from "../process/agent-process.ts";
+import { OVER } from "../process/process-scope.ts";
 import { ChangeTracker } from "../workspace/change-tracker.ts";
 import { AttemptWork } from "./attempt-work.ts";
 import { BillWatch } from "./bill-watch.ts";
@@ -134,7 +135,7 @@ export class Attempt {
     this.#permissions?.close();
     this.#closeTools();
     this.#over = true;
-    this.#asking.abort();
+    this.#asking.abort(OVER);
     signal.removeEventListener("abort", cancel);
     this.#open?.scope.off("exit", this.#onExit).off("diagnostic", this.#onDiagnostic);
     this.#deadlines.pause();
@@ -381,7 +382,7 @@ export class Attempt {
   #stop(failure: Failure): void {
     if (this.#over) return;
     this.#stopper.abort(failure);
-    this.#asking.abort();
+    this.#asking.abort(OVER);
     this.#stopped.resolve(undefined);
   }
 

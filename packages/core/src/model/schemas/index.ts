@@ -3,6 +3,7 @@ export { MAX_PROMPT_LENGTH } from "../../base/limits.ts";
 export { PERMISSION_MODES } from "../permissions.ts";
 export * from "./agent-events.ts";
 export * from "./agent-info.ts";
+export * from "./decision.ts";
 export * from "./events.ts";
 export * from "./failure.ts";
 export * from "./gateway-settings.ts";

@@ -1,6 +1,7 @@
 import * as z from "zod";
 
 import { questionSchema, toolActionSchema } from "./agent-events.ts";
+import { permissionOutcomeSchema } from "./decision.ts";
 import { failureSchema } from "./failure.ts";
 import { sessionSettingsSchema } from "./request.ts";
 import { metadataSchema, permissionModeSchema } from "./settings.ts";
@@ -72,14 +73,6 @@ export const turnInfoSchema = z.object({
   completedAt: z.number().optional(),
 });
 
-export const permissionOutcomeSchema = z.enum([
-  "allow_once",
-  "allow_always",
-  "reject_once",
-  "reject_always",
-  "cancel",
-]);
-
 export const permissionRequestSchema = z.object({
   id: z.string(),
   sessionId: z.string(),
@@ -99,11 +92,3 @@ export const permissionRequestSchema = z.object({
   expiresAt: z.number(),
   resolvedAt: z.number().optional(),
 });
-
-export const permissionDecisionSchema = z.union([
-  z.boolean(),
-  permissionOutcomeSchema,
-  z.strictObject({ answers: z.array(z.array(z.string())) }),
-  z.strictObject({ refuse: z.string().max(10_000) }),
-  z.strictObject({ unanswered: z.string().max(1000) }),
-]);
