@@ -57,7 +57,8 @@ describe.each(Object.keys(DIALECTS))("%s", async (agent) => {
       model.script([...steps, text(answer)]);
       const { ok, output, usage } = await session.send("What does this mean?").result;
       expect([ok, output]).toEqual([true, answer]);
-      if (agent === "copilot") expect(usage.totalTokens).toBe(120 * (steps.length + 1));
+      if (agent !== "pi") expect(usage.totalTokens).toBe(120 * (steps.length + 1));
+      expect(usage.estimated).toBe(agent === "pi" || (agent === "kilocode" && steps.length > 0));
     }
   });
 

@@ -30,7 +30,7 @@ export interface AcpHabits {
     turn: { readonly isInTool: boolean },
   ): AgentEvent[] | undefined;
   /** The events that a turn's result stands for, in place of its `usage`. */
-  readResponse?(response: PromptResponse): AgentEvent[];
+  readResponse?(response: PromptResponse, turn: { readonly toolCalls: number }): AgentEvent[];
   /** Whether it says when it retries a request, which the protocol has no way to. One that does not is left if it stays silent. */
   announcesRetries?(agent: InitializeResponse): boolean;
   /** Whether it goes on replaying a session's history after it has answered `session/load`. */

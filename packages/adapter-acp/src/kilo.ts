@@ -11,6 +11,7 @@ import {
 
 import { type AcpOptions, refuseUntrustedConfig } from "./acp.ts";
 import type { Launch } from "./habits.ts";
+import { usageEvent } from "./turn.ts";
 
 /** An agent's rules come after the user's own, and so win over any that allow. */
 const AGENT = "stitchwork";
@@ -57,6 +58,19 @@ export const KILO: AcpOptions = {
   habits: {
     launch,
     mode: () => AGENT,
+    // It counts only the last request. Each tool call is taken to have followed one as large.
+    readResponse({ usage }, { toolCalls }) {
+      if (!usage) return [];
+      const last = usageEvent(usage);
+      const earlier = {
+        ...last,
+        inputTokens: last.inputTokens * toolCalls,
+        outputTokens: last.outputTokens * toolCalls,
+        cachedTokens: (last.cachedTokens ?? 0) * toolCalls,
+        estimated: true,
+      };
+      return toolCalls > 0 ? [earlier, last] : [last];
+    },
     readTool: ({ kind, locations, status }) =>
       kind === "read" && status === "pending" && !locations?.length
         ? { kind: "other", title: "Read a file that may hold secrets" }

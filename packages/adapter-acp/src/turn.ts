@@ -58,7 +58,8 @@ export class AcpTurn {
   /** Gives the failure that the agent has sent as text, if it has. */
   onResponse(response: PromptResponse): Failure | undefined {
     const standard = response.usage ? [usageEvent(response.usage)] : [];
-    for (const event of this.#habits.readResponse?.(response) ?? standard) this.#emit(event);
+    const events = this.#habits.readResponse?.(response, { toolCalls: this.#calls.size });
+    for (const event of events ?? standard) this.#emit(event);
 
     const message = this.#suspect?.text.replace(ERROR_TEXT, "").trim();
     if (!message) return undefined;

@@ -28,6 +28,8 @@ export interface UsageEvent {
   /** Includes reasoning. */
   outputTokens: number;
   cachedTokens?: number;
+  /** True if the agent did not count them all. */
+  estimated?: boolean;
 }
 
 /** What an agent reports during a turn, the same for every vendor. */

@@ -71,7 +71,7 @@ export class Attempt {
   /** Aborts at the end too, so that no request outlives the attempt. */
   readonly #asking = new AbortController();
   readonly #stopped = Promise.withResolvers<undefined>();
-  readonly #tokens = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
+  readonly #tokens = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, estimated: false };
   #open: OpenConversation | undefined;
   #permissions: AttemptPermissions | undefined;
   #toolCalls: ToolCalls | undefined;
@@ -317,7 +317,9 @@ export class Attempt {
     if (work.isInTool || event.type === "tool") this.#guardSpending();
   }
 
-  #spend({ inputTokens, outputTokens, cachedTokens = 0 }: Omit<UsageEvent, "type">): void {
+  #spend(usage: Omit<UsageEvent, "type">): void {
+    const { inputTokens, outputTokens, cachedTokens = 0, estimated = false } = usage;
+    this.#tokens.estimated ||= estimated;
     this.#tokens.inputTokens += inputTokens;
     this.#tokens.outputTokens += outputTokens;
     this.#tokens.cachedTokens += cachedTokens;
@@ -407,9 +409,9 @@ export class Attempt {
     if (!failure) this.#host.conversation.confirm();
 
     const modelRan = work.begun || !failure || (traitsOf(failure.kind).isStop && this.#prompted);
-    const estimated = modelRan === true && tokens.inputTokens + tokens.outputTokens === 0;
-    if (estimated) {
+    if (modelRan && tokens.inputTokens + tokens.outputTokens === 0) {
       this.#spend({
+        estimated: true,
         inputTokens: Math.ceil((this.#promptLength ?? 0) / CHARACTERS_PER_TOKEN),
         outputTokens: Math.ceil(work.characters / CHARACTERS_PER_TOKEN),
       });
@@ -420,7 +422,7 @@ export class Attempt {
       exitCode: outcome.exitCode ?? this.#open?.exit?.exitCode,
       work,
       bill: this.#bill,
-      usage: { ...tokens, totalTokens: tokens.inputTokens + tokens.outputTokens, estimated },
+      usage: { ...tokens, totalTokens: tokens.inputTokens + tokens.outputTokens },
       model: this.#model,
       durationMs: Date.now() - startedAt,
       prompted: this.#prompted,

@@ -72,6 +72,7 @@ export const agentEventSchema = z.discriminatedUnion("type", [
     inputTokens: z.number(),
     outputTokens: z.number(),
     cachedTokens: z.number().optional(),
+    estimated: z.boolean().optional(),
   }),
   z.object({ type: z.literal("model"), model: z.string() }),
   z.object({ type: z.literal("billing"), billing: billingSchema }),
