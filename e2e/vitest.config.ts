@@ -5,7 +5,7 @@ export default defineConfig({
   test: {
     include: ["e2e/*.test.ts"],
     // The real CLIs are heavy, and a starved one looks like a hung one.
-    fileParallelism: false,
+    maxWorkers: process.env.E2E_CLIS ? 1 : 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // The vendors' programs have races of their own. The report names each test that needed this.

@@ -44,6 +44,8 @@ export async function createSandbox(dialects: readonly Dialect[]): Promise<Sandb
     TMPDIR: mkdtempSync(join(root, "tmp-")),
     PATH: [...STAND_INS, CLI_FOLDER, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
     LANG: "C.UTF-8",
+    // The CLIs that run on Node.js then start a fifth sooner. A benchmark must see them as they are.
+    ...(process.env.VITEST && { NODE_COMPILE_CACHE: join(base, "..", "stitchwork-e2e-code") }),
   };
   for (const model of models) Object.assign(env, model.env);
   const processes = (): string[] =>
