@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 
 import { createClient } from "@redis/client";
 import { Ledger, redisStore } from "@stitchwork/core";
-import { testLedgerStore } from "@stitchwork/core/testing";
+import { fakeAdapter, testLedgerStore } from "@stitchwork/core/testing";
 import { Redis } from "ioredis";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 
+import { testGateway } from "../packages/core/fixtures/gateway.ts";
+import released from "../test/released/redis.json" with { type: "json" };
 import { startRedis } from "./support/redis.ts";
 
 const HOUR = 3_600_000;
@@ -34,6 +36,23 @@ describe.each([
   }
 
   testLedgerStore({ test, createLog });
+
+  test("a ledger that the first release wrote gives the same counts, holds and attempts", async () => {
+    const send = (words) => (client.call ? client.call(...words) : client.sendCommand(words));
+    for (const command of released.commands) await send(command);
+    vi.setSystemTime(released.now);
+    onTestFinished(() => vi.useRealTimers());
+    const then = [String(Math.floor(released.now / 1000)), String((released.now % 1000) * 1000)];
+    const ledger = redisStore({
+      sendCommand: (words) => (words[0] === "TIME" ? then : send(words)),
+    });
+    const adapters = [fakeAdapter({ id: "spent" }), fakeAdapter({ id: "fresh" })];
+    const agents = { spent: { account: "team" }, fresh: { account: "team" } };
+    const gateway = testGateway({ adapters, agents, ledger });
+    expect(await gateway.quota({ refresh: false })).toMatchObject(released.quota);
+    expect(await gateway.ledger.attempts()).toMatchObject(released.attempts);
+    expect(released.attempts).toHaveLength(4);
+  });
 
   test("machines whose clocks disagree by more than the window share one budget", async () => {
     const open = createLog();

@@ -94,6 +94,29 @@ test("the umbrella does not bring the AI SDK", () => {
   expect(readdirSync(installed("tarball-local/node_modules"))).not.toContain("@ai-sdk");
 });
 
+test("a plain program loads none of the doors, and no HTTP stack", async () => {
+  const source = `
+    import { readFileSync } from "node:fs";
+    import { registerHooks } from "node:module";
+
+    registerHooks({
+      load(url, context, next) {
+        const isOurs = /stitchwork.dist/.test(url);
+        console.log(isOurs ? readFileSync(new URL(url), "utf8").match(/^.. packages.*/gm)?.join() : url);
+        return next(url, context);
+      },
+    });
+    const { createGateway } = await import("stitchwork");
+    await createGateway().run({ prompt: "Hello" });`;
+  writeFileSync(installed("tarball-local", "plain.mjs"), source);
+  const start = await newUser();
+  const loaded = await start(process.execPath, installed("tarball-local", "plain.mjs")).finished();
+  expect(loaded).toContain("packages/core/src/gateway.ts");
+  expect(loaded).not.toMatch(
+    /packages.(ai-sdk|acp-agent|otel|mcp|server)|tool-server|node:http|opentelemetry|contextprotocol/,
+  );
+});
+
 test("stitchwork/acp-agent and the command answer an editor", async () => {
   const program = await compileExample("tarball-local", "acp-agent.ts");
   const start = await newUser();

@@ -1,4 +1,4 @@
-import { type IncomingMessage, request } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 
 import { type AgentProcess, parseJsonObject, splitLines } from "@stitchwork/core/adapter";
@@ -116,6 +116,8 @@ export class Server {
   }
 
   async #send(route: string, body?: object): Promise<IncomingMessage> {
+    // Importing it would run its lazy getters, and so load the whole of fetch into every program.
+    const { request } = process.getBuiltinModule("node:http");
     const [method, path] = route.split(" ");
     const headers = body && { "content-type": "application/json" };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {

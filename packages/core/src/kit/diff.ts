@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 
-import { structuredPatch } from "diff";
+// The whole library is twenty files to load.
+import { structuredPatch } from "diff/lib/patch/create.js";
 
 /** Comparing is quadratic in the size of the change, and blocks every other turn meanwhile. */
 const MAX_CHANGED_LINES = 1000;
