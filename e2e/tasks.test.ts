@@ -1,6 +1,6 @@
 // A night's backlog, with the command, MCP and HTTP, on the real CLIs and in the real sandbox.
 import { execSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { Client } from "@modelcontextprotocol/client";
@@ -243,6 +243,36 @@ test("after a crash, a terminal with another login leaves a task waiting", async
   expect(await space.json("task", "wait")).toMatchObject({
     tasks: [{ state: "done", changes: [{ path: "part-1.txt" }] }],
   });
+});
+
+test("after a crash, Codex with another login in the same folder leaves a task waiting", async () => {
+  const { sandbox, space, hub } = await inProject("codex");
+  const model = sandbox.model("codex");
+  model.script({ type: "hang" });
+  await space.run(["task", "add", "Make part 1"]);
+  await vi.waitFor(() => expect(model.requests).toHaveLength(1), PATIENCE);
+  process.kill(hub(), "SIGKILL");
+  await sandbox.survivors(10_000);
+
+  const login = join(sandbox.home, ".codex/auth.json");
+  writeFileSync(login, readFileSync(login, "utf8").replace("acct-mock", "acct-other"));
+  expect((await space.run(["task", "wait"])).stdout).toMatch(
+    /waiting .* codex has another account/,
+  );
+  expect(model.requests).toHaveLength(1);
+});
+
+test("what the set-up builds is built again from the task's commit, in the sandbox", async () => {
+  const { sandbox, space, sh } = await inProject("claude");
+  sh("echo dist >> .gitignore; echo old > part.txt");
+  sandbox.model("claude").script([shell("echo new > part.txt"), DONE]);
+  const mark = join(sandbox.home, "set-up");
+  const setup = `cat part.txt >> ${mark}; mkdir dist && cp part.txt dist`;
+  await space.run(["task", "add", "Go", "--setup", setup, "--verify", "grep new dist/part.txt"]);
+  expect(await space.json("task", "wait")).toMatchObject({
+    tasks: [{ state: "done", verified: true, failedOnBase: true }],
+  });
+  expect(readFileSync(mark, "utf8")).toBe("old\n");
 });
 
 test("a task whose agent is killed goes on", async () => {

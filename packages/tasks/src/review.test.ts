@@ -119,6 +119,13 @@ describe("done means that the check passed on the commit", () => {
     });
   });
 
+  test("a set-up that only installs is not run again", async () => {
+    const project = new Project({ ".gitignore": ".env\n*.egg-info\n.husky\n.venv\n" });
+    const setup = "mkdir .venv .husky shop.egg-info && touch .env .venv/a .husky/a shop.egg-info/a";
+    const task = await finish(project.open().queue, { prompt: "$ touch b", setup, verify: "true" });
+    expect(task).toMatchObject({ verified: true, warnings: [] });
+  });
+
   test("a merge is checked on a build that has it", async () => {
     const project = new Project();
     const { queue } = project.open();

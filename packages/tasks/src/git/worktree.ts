@@ -25,6 +25,9 @@ import { fillSubmodules, type Submodule } from "./submodules.ts";
 import { overlay, readFolder } from "./trees.ts";
 import { inTurn } from "./turns.ts";
 
+/** What an install leaves that holds none of the project's code. A hidden file, such as `.env`, is a setting. */
+const NO_BUILD = /(^|\/)(\.[^/]*$|\.husky\/|__pycache__\/)|\.(egg-info\/|log$)/;
+
 /** How a worktree is made ready. */
 export interface Recipe {
   /** The commit that git shows as checked out there. */
@@ -104,8 +107,7 @@ export class Worktree {
   async removeBuilt(): Promise<string[]> {
     const { copied } = this.#state as State;
     const made = await findMade(this.#repository, this.#place, copied);
-    // A hidden file, such as `.env`, is a setting.
-    const built = made.filter((path) => !/(^|\/)\.[^/]*$/.test(path));
+    const built = made.filter((path) => !NO_BUILD.test(path));
     for (const path of built) await removeFolder(join(this.path, path));
     // The next `show` then brings it back.
     if (built.length > 0) this.#keep({ ...(this.#state as State), isSpoilt: true });

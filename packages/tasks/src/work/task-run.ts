@@ -220,9 +220,9 @@ export class TaskRun {
       const check = failed?.result ?? (await run());
       this.#update(({ task, job }) => {
         job.check = check;
-        if (failed && !check.fault) {
+        if (failed && !failed.result) {
           task.warnings.push(
-            `It is unverified, because the set-up fails when it is confined, and so ${nameSome(failed.built, 5)} lacked the task's change. Move the build from the set-up to the check.`,
+            `It stays unverified, because the set-up fails when it is confined, and so ${nameSome(failed.built, 5)} lacked the task's change. Move the build from the set-up to the check.`,
           );
         }
         if (check.fault && strays.length > 0) {
