@@ -10,7 +10,7 @@ import type { SessionInfo } from "../model/session.ts";
 import type { McpServer } from "../model/settings.ts";
 import { vendorOf } from "./accounts.ts";
 import type { AgentRegistry } from "./registry.ts";
-import { TOOL_SERVER } from "./tool-line.ts";
+import { TOOL_SERVER } from "./tool-connection.ts";
 
 /** The part of a session that decides which agents can serve it, and how. */
 export interface Needs extends Pick<SessionInfo, "settings" | "schema" | "toolNames" | "envNames"> {

@@ -5,7 +5,7 @@ import type { IdleCache } from "../process/idle-cache.ts";
 import type { Ending } from "../process/process-scope.ts";
 import { OpenConversation } from "./open-conversation.ts";
 import type { AgentRegistry } from "./registry.ts";
-import type { ToolDefinition } from "./tool-line.ts";
+import type { ToolDefinition } from "./tool-connection.ts";
 import type { ToolServer } from "./tool-server.ts";
 
 /** All that a conversation is opened with. Two of one kind can stand in for each other. */
@@ -109,16 +109,16 @@ export class ConversationPool {
 
   #start(registry: AgentRegistry, kind: ConversationKind): OpenConversation {
     const { adapter, options, env, tools } = kind;
-    const line = tools && this.#toolServer?.connect(tools);
-    const whole = line
-      ? { ...options, mcpServers: [...options.mcpServers, line.mcpServer] }
+    const connection = tools && this.#toolServer?.connect(tools);
+    const whole = connection
+      ? { ...options, mcpServers: [...options.mcpServers, connection.mcpServer] }
       : options;
     const open = new OpenConversation(
       adapter,
       whole,
       registry.scope(adapter, env),
       this.#idle,
-      line,
+      connection,
     );
     this.#kinds.set(open, kind);
     this.#all.add(open);

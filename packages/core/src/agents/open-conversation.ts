@@ -5,7 +5,7 @@ import { statedFailure } from "../process/agent-error.ts";
 import type { ProcessExit } from "../process/agent-process.ts";
 import type { IdleCache } from "../process/idle-cache.ts";
 import type { Ending, ProcessScope } from "../process/process-scope.ts";
-import type { ToolLine } from "./tool-line.ts";
+import type { ToolConnection } from "./tool-connection.ts";
 
 /** How long an agent gets to stop, or to close a conversation, before its process is ended. */
 export const GRACE_MS = 2000;
@@ -17,7 +17,7 @@ export class OpenConversation {
   readonly adapter: Adapter;
   readonly options: ConversationOptions;
   readonly scope: ProcessScope;
-  readonly toolLine: ToolLine | undefined;
+  readonly toolConnection: ToolConnection | undefined;
   readonly ready: Promise<Conversation>;
   /** Resolves once it has been closed and its processes have been let go. */
   readonly closed: Promise<void>;
@@ -38,9 +38,9 @@ export class OpenConversation {
     options: ConversationOptions,
     scope: ProcessScope,
     idle: IdleCache,
-    toolLine?: ToolLine,
+    toolConnection?: ToolConnection,
   ) {
-    this.toolLine = toolLine;
+    this.toolConnection = toolConnection;
     this.#idle = idle;
     this.adapter = adapter;
     this.options = options;
@@ -101,7 +101,7 @@ export class OpenConversation {
     const goodbye = this.ready.then((conversation) => conversation.close?.()).catch(() => {});
     const canAnswer = this.conversation && !this.exit && ending !== "kill";
     const stuck = canAnswer && !(await settlesWithin(goodbye, GRACE_MS));
-    this.toolLine?.revoke();
+    this.toolConnection?.revoke();
     await this.scope.end(stuck ? "retire" : ending);
   }
 }

@@ -9,7 +9,7 @@ import { ConversationPool } from "./conversation-pool.ts";
 import { agentEnvironment } from "./environment.ts";
 import { OpenConversation } from "./open-conversation.ts";
 import { AgentRegistry } from "./registry.ts";
-import type { ToolDefinition } from "./tool-line.ts";
+import type { ToolDefinition } from "./tool-connection.ts";
 
 /** One agent's connection back to the gateway. */
 export interface Delegation {

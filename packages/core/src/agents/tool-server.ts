@@ -5,7 +5,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
-import { TOOL_SERVER, type ToolDefinition, type ToolLine } from "./tool-line.ts";
+import { TOOL_SERVER, type ToolDefinition, type ToolConnection } from "./tool-connection.ts";
 
 /** The revisions that have the same handshake and the same calls, newest first. */
 const PROTOCOLS = ["2025-11-25", "2025-06-18", "2025-03-26"];
@@ -27,7 +27,7 @@ interface Message {
 }
 
 interface Client {
-  readonly line: ToolLine;
+  readonly connection: ToolConnection;
   readonly tools: readonly ToolDefinition[];
   /** The calls that are under way, by their request's id. */
   readonly calls: Map<Message["id"], AbortController>;
@@ -54,10 +54,10 @@ export class ToolServer {
     this.#server.on("connection", (socket) => socket.unref()).unref();
   }
 
-  connect(tools: readonly ToolDefinition[]): ToolLine {
+  connect(tools: readonly ToolDefinition[]): ToolConnection {
     const { port } = this.#server.address() as AddressInfo;
     const authorization = `Bearer ${randomBytes(24).toString("hex")}`;
-    const line: ToolLine = {
+    const connection: ToolConnection = {
       mcpServer: {
         type: "http",
         name: TOOL_SERVER,
@@ -67,8 +67,8 @@ export class ToolServer {
       wasListed: false,
       revoke: () => void this.#clients.delete(authorization),
     };
-    this.#clients.set(authorization, { line, tools, calls: new Map() });
-    return line;
+    this.#clients.set(authorization, { connection, tools, calls: new Map() });
+    return connection;
   }
 
   close(): void {
@@ -92,7 +92,7 @@ export class ToolServer {
   }
 }
 
-function resultOf({ line, tools }: Client, { method, params }: Message): object | undefined {
+function resultOf({ connection, tools }: Client, { method, params }: Message): object | undefined {
   switch (method) {
     case "initialize":
       return {
@@ -101,7 +101,7 @@ function resultOf({ line, tools }: Client, { method, params }: Message): object 
         serverInfo: { name: TOOL_SERVER, version: "1" },
       };
     case "tools/list":
-      line.wasListed = true;
+      connection.wasListed = true;
       return { tools };
     case "ping":
       return {};
@@ -112,7 +112,7 @@ function resultOf({ line, tools }: Client, { method, params }: Message): object 
 
 /** The answer of a slow tool, or of one that waits for a person, becomes a stream with signs of life. */
 async function serveCall(
-  { line, calls }: Client,
+  { connection, calls }: Client,
   { id, params = {} }: Message,
   response: ServerResponse,
 ): Promise<void> {
@@ -130,7 +130,7 @@ async function serveCall(
     response.write(progressToken === undefined ? ":\n\n" : `data: ${notice}\n\n`);
   }, HEARTBEAT_MS).unref();
   try {
-    const result = (await line.onCall?.(name, input ?? {}, givenUp.signal)) ?? NO_TURN;
+    const result = (await connection.onCall?.(name, input ?? {}, givenUp.signal)) ?? NO_TURN;
     answer(response.off("close", giveUp), { id, result });
   } finally {
     clearInterval(heartbeat);

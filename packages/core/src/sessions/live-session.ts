@@ -14,7 +14,7 @@ import {
   type Delegation,
   SessionConversation,
 } from "../agents/session-conversation.ts";
-import type { ToolDefinition } from "../agents/tool-line.ts";
+import type { ToolDefinition } from "../agents/tool-connection.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { Environment } from "../base/home.ts";
 import { unlessAborted } from "../base/time.ts";

@@ -1,7 +1,7 @@
 // Checks what only a program can give a session: its tools and its variables.
 import * as z from "zod";
 
-import { TOOL_SERVER } from "../agents/tool-line.ts";
+import { TOOL_SERVER } from "../agents/tool-connection.ts";
 import { StitchworkError } from "../base/errors.ts";
 import type { Environment } from "../base/home.ts";
 import { parseInput } from "../model/schemas/parse.ts";

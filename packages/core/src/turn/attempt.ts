@@ -195,14 +195,14 @@ export class Attempt {
     return conversation.prompt(prompt, vettedContext(agent.id, context));
   }
 
-  async #serveTools({ toolLine }: OpenConversation): Promise<void> {
+  async #serveTools({ toolConnection }: OpenConversation): Promise<void> {
     const { tools } = this.#host;
-    if (!tools || !toolLine) return;
+    if (!tools || !toolConnection) return;
     const { ToolCalls } = await import("./tool-calls.ts");
     const { signal } = this.#asking;
-    // By now the line may be serving the session's next turn.
+    // By now the connection may be serving the session's next turn.
     signal.throwIfAborted();
-    this.#toolCalls = new ToolCalls(tools, toolLine, {
+    this.#toolCalls = new ToolCalls(tools, toolConnection, {
       signal,
       decide: async (action, needsApproval) => {
         const asking = this.#permissions?.forHostTool(action, needsApproval);
@@ -215,7 +215,7 @@ export class Attempt {
 
   #closeTools(): void {
     this.#toolCalls?.close();
-    if (!this.#work.begun || this.#open?.toolLine?.wasListed !== false) return;
+    if (!this.#work.begun || this.#open?.toolConnection?.wasListed !== false) return;
     const message = `${this.#plan.agent.id} did not connect to the request's tools, so it ran without them. Check that its settings allow MCP servers, and that NO_PROXY has 127.0.0.1.`;
     this.#host.emit({ type: "warning", message });
   }

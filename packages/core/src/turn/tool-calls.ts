@@ -2,7 +2,7 @@ import { AsyncResource } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 
 import type { PermissionAnswer } from "../adapter/adapter.ts";
-import { TOOL_SERVER, type ToolLine, type ToolReply } from "../agents/tool-line.ts";
+import { TOOL_SERVER, type ToolConnection, type ToolReply } from "../agents/tool-connection.ts";
 import { messageOf } from "../base/errors.ts";
 import { unlessAborted } from "../base/time.ts";
 import type { ToolAction } from "../model/action.ts";
@@ -28,17 +28,19 @@ interface CallingAttempt {
  */
 export class ToolCalls {
   readonly #tools: Toolbox;
-  readonly #line: ToolLine;
+  readonly #connection: ToolConnection;
   readonly #attempt: CallingAttempt;
   /** Not every agent reports a call's arguments. They are found again by how the answer starts. */
   readonly #answered = new Set<{ name: string; input: unknown; start: string }>();
 
-  constructor(tools: Toolbox, line: ToolLine, attempt: CallingAttempt) {
+  constructor(tools: Toolbox, connection: ToolConnection, attempt: CallingAttempt) {
     this.#tools = tools;
-    this.#line = line;
+    this.#connection = connection;
     this.#attempt = attempt;
     // Bound, so that a tool sees its own caller's async context, and not that of the server's first user.
-    line.onCall = AsyncResource.bind((name, input, givenUp) => this.#answer(name, input, givenUp));
+    connection.onCall = AsyncResource.bind((name, input, givenUp) =>
+      this.#answer(name, input, givenUp),
+    );
   }
 
   /** The caller's name for the tool, if the action is a call of one of these. */
@@ -59,7 +61,7 @@ export class ToolCalls {
   }
 
   close(): void {
-    this.#line.onCall = undefined;
+    this.#connection.onCall = undefined;
   }
 
   /** The arguments of the call that gave this output, which may quote the answer as JSON. */

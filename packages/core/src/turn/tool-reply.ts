@@ -1,5 +1,5 @@
 // Runs one of the caller's tools, and words its output for the model.
-import type { ToolReply } from "../agents/tool-line.ts";
+import type { ToolReply } from "../agents/tool-connection.ts";
 import type { HostTool, ToolCallOptions } from "../model/tools.ts";
 
 /** What the AI SDK's `toModelOutput` gives. */

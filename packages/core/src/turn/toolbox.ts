@@ -1,7 +1,7 @@
 // Checks the tools of a request, and makes them ready to be called.
 import * as z from "zod";
 
-import type { ToolDefinition } from "../agents/tool-line.ts";
+import type { ToolDefinition } from "../agents/tool-connection.ts";
 import { messageOf, StitchworkError } from "../base/errors.ts";
 import type { JsonSchema } from "../model/input.ts";
 import type { OutputSchema } from "../model/request.ts";

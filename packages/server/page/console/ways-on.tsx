@@ -1,4 +1,5 @@
 import type { Message } from "@stitchwork/core";
+import { GO_ON } from "@stitchwork/core/transcript";
 import type { VNode } from "preact";
 
 import type { SessionSnapshot } from "../../src/snapshot.ts";
@@ -20,7 +21,7 @@ export function WaysOn({
   const { id, provider, cwd, permissions, name } = session;
   const request = {
     from: { agent: session.agent ?? provider, id },
-    prompt: "Go on.",
+    prompt: GO_ON,
     cwd,
     permissions,
     name,

@@ -4,7 +4,8 @@ import { nameSome } from "@stitchwork/core/base";
 
 import type { Job } from "../read/record.ts";
 
-const GO_ON = "You were interrupted. Go on with the task, from the files as they are now.";
+const AFTER_INTERRUPTION =
+  "You were interrupted. Go on with the task, from the files as they are now.";
 const EARLIER_WORK =
   "Some of this may be done already. `git status` and `git diff` show what was changed so far.";
 
@@ -36,7 +37,9 @@ export function routingOf({ settings, skill, strangers = [] }: Job): RunDraft {
 
 /** For a conversation that goes on: what it has not yet been told. */
 export function followUpPrompt({ messages, sentCount, briefing }: Job): string {
-  return [briefing, ...messages.slice(sentCount)].filter(Boolean).join("\n\n") || GO_ON;
+  return (
+    [briefing, ...messages.slice(sentCount)].filter(Boolean).join("\n\n") || AFTER_INTERRUPTION
+  );
 }
 
 /** For a new conversation. There may have been one before, which the history no longer has. */

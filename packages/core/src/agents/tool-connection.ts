@@ -24,7 +24,7 @@ export interface ToolReply {
  * One conversation's way to the caller's tools. It knows only their definitions, so that it can be
  * opened ahead of time. The functions are those of the attempt that is running on it.
  */
-export interface ToolLine {
+export interface ToolConnection {
   readonly mcpServer: McpServer;
   /** Whether the agent has asked what tools there are. */
   wasListed: boolean;
