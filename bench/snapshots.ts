@@ -38,14 +38,14 @@ export async function measure(): Promise<Table> {
         throw new Error(`It claims ${changedFiles.length} files.`);
       }
     });
-  const { git, write, read, none } = await compare(
-    {
-      git: () => time(status),
-      write: run(large, "write"),
-      read: run(large, "read"),
-      none: run(empty, "read"),
-    },
+  const { git, write } = await compare(
+    { git: () => time(status), write: run(large, "write") },
     { rounds: 9 },
+  );
+  // Apart from those, since whatever follows a look at so many files finds the caches cold.
+  const { read, none } = await compare(
+    { read: run(large, "read"), none: run(empty, "read") },
+    { rounds: 25 },
   );
   return tableOf([
     {

@@ -148,7 +148,10 @@ function projectConfigs(cwd: string, host: Host): [file: string, config: Config]
   const folders = searchedFolders(cwd).flatMap((folder) =>
     folder === host.home ? [folder] : [folder, join(folder, ".opencode")],
   );
-  return folders.flatMap(configsIn).map((file) => [file, parseConfig(readProjectFile(cwd, file))]);
+  return folders
+    .flatMap(configsIn)
+    .filter((file) => existsSync(file))
+    .map((file) => [file, parseConfig(readProjectFile(cwd, file))]);
 }
 
 /** Where OpenCode keeps its skills, and the long outputs of its tools. */

@@ -158,8 +158,8 @@ export interface ConversationOptions {
   readonly permissions: PermissionMode;
   /** True if nothing would be denied, so that the agent need not ask. */
   readonly allowsAll: boolean;
-  /** True if a rule forbids reading some file. An agent that reads without asking must not start. */
-  readonly deniesReads: boolean;
+  /** For an agent that lacks `asksFirst`: true if a rule forbids reading some file. It must not start if it reads unasked. */
+  readonly deniesReads?: boolean;
   /** True if answers may have a `launcher`. */
   readonly confines: boolean;
   /** When false, the project's hooks, MCP servers and vendor config must stay off. */

@@ -37,7 +37,7 @@ export interface ConversationOwner {
   noteRecord(agent: string, id: string): void;
   /** Its conversation was closed between turns. */
   onDormant(): void;
-  supervisionOf(agent: string): Supervision;
+  supervisionOf(adapter: Adapter): Supervision;
 }
 
 /** The conversation that a session is on. */
@@ -183,7 +183,7 @@ export class SessionConversation {
         persist: this.#owner.persists,
         resume,
         delegation: delegation?.mcpServer,
-        ...this.#owner.supervisionOf(adapter.id),
+        ...this.#owner.supervisionOf(adapter),
       };
       const setup = conversationOptions(registry, adapter, info, context);
       const env = {

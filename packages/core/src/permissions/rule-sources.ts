@@ -1,5 +1,5 @@
 // The rules that bind a session: its own, its ancestors', the config's and the vendors'.
-import type { Supervision } from "../adapter/adapter.ts";
+import type { Adapter, Supervision } from "../adapter/adapter.ts";
 import type { FolderCopy } from "../base/folder-copy.ts";
 import { projectFolders } from "../base/project.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
@@ -59,11 +59,15 @@ export function rulesOf(
 }
 
 /** How closely an agent has to be watched in a session. */
-export function supervisionOf(session: PermissionScope, agent: string): Supervision {
+export function supervisionOf(session: PermissionScope, adapter: Adapter): Supervision {
   const { sandbox, env } = session.caller;
   const { permissions, allowedTools } = session.info.settings;
   const hasSandbox = sandbox?.isInstalled(env) ?? false;
-  const { policies, ofVendors } = rulesOf(session, agent);
+  const belowAll = { allowsAll: false, confines: hasSandbox && permissions !== "deny-all" };
+  // Reading the vendors' settings can then wait for its first question.
+  if (permissions !== "approve-all" && adapter.capabilities.asksFirst) return belowAll;
+
+  const { policies, ofVendors } = rulesOf(session, adapter.id);
   const denials = [
     ...policies.flatMap(({ policy }) => policy.autoDeny ?? []),
     ...ofVendors.map(({ rule }) => rule),
@@ -71,9 +75,7 @@ export function supervisionOf(session: PermissionScope, agent: string): Supervis
   const subjects = new Set(denials.map((rule) => "about" in rule && rule.about));
   const deniesReads =
     subjects.has("read") || denials.some((rule) => "text" in rule && READING.test(rule.text));
-  if (permissions !== "approve-all") {
-    return { allowsAll: false, deniesReads, confines: hasSandbox && permissions !== "deny-all" };
-  }
+  if (permissions !== "approve-all") return { ...belowAll, deniesReads };
 
   const mayAsk = policies.some(
     ({ policy: { escalate = [], defaultAction = "approve" } }) =>

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import PQueue from "p-queue";
 
-import type { Supervision } from "../adapter/adapter.ts";
+import type { Adapter, Supervision } from "../adapter/adapter.ts";
 import { ConversationPool } from "../agents/conversation-pool.ts";
 import { AgentRegistry } from "../agents/registry.ts";
 import {
@@ -264,8 +264,8 @@ export class LiveSession implements PermissionScope, ConversationOwner, TurnOwne
     return folder;
   }
 
-  supervisionOf(agent: string): Supervision {
-    return supervisionOf(this, agent);
+  supervisionOf(adapter: Adapter): Supervision {
+    return supervisionOf(this, adapter);
   }
 
   delegation(): Delegation | Promise<Delegation> | undefined {
