@@ -22,7 +22,7 @@ const EXPLAINED_ERRORS = new RegExp(
   ].join("|"),
 );
 
-const LONG_TEXTS = /\/journal\.db\.files\/[^/]+\/texts$/;
+const KEPT_WITH_SESSION = /\/journal\.db\.files\/[^/]+\/(texts|handover-[\w-]+\.md)$/;
 
 export const CHECKS: Record<string, (evidence: Evidence) => string[]> = {
   "every fault happened, and the work got done"(evidence) {
@@ -117,7 +117,7 @@ export const CHECKS: Record<string, (evidence: Evidence) => string[]> = {
   "no temporary file is left": ({ traces }) =>
     traces
       .map(({ name }) => name)
-      .filter((name) => !KEPT_FILES.test(basename(name)) && !LONG_TEXTS.test(name)),
+      .filter((name) => !KEPT_FILES.test(basename(name)) && !KEPT_WITH_SESSION.test(name)),
 
   "memory is flat"(evidence) {
     const growth = heapGrowth(evidence);
