@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 
 import { fakeAdapter } from "@stitchwork/core/testing";
 import { systemSandbox } from "@stitchwork/sandbox";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 
 import { tempFolder, testGateway } from "../packages/core/fixtures/gateway.ts";
 import { makeProject, READS } from "../packages/core/fixtures/project.ts";
@@ -225,6 +225,18 @@ test("it reaches no server of the machine, but for the hosts that the config lis
   for (const told of [outputs[2], warnings.at(-1)]) {
     expect(told).toContain("blocked the host registry.invalid");
   }
+});
+
+test("a listed host is reached although the temporary folder's path is too long for a socket", async () => {
+  const { port } = await listen(0, "127.0.0.1");
+  const temp = join(tempFolder(), "long".repeat(30));
+  mkdirSync(temp);
+  const { run } = machine({ sandbox: { allowDomains: [`127.0.0.1:${port}`] } });
+  vi.stubEnv("TMPDIR", temp);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const get = `curl -sS --noproxy '' http://127.0.0.1:${port}/`;
+  expect((await run([get, get])).outputs).toEqual(["REACHED", "REACHED"]);
+  expect(readdirSync(temp)).not.toEqual([]);
 });
 
 test("another program's socket is covered, and stops no command by going away", async () => {

@@ -1,6 +1,6 @@
 // Writes the script that runs a command in its sandbox, and tells the model what was blocked.
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 import type { Bounds, Launcher } from "@stitchwork/core";
 import { shellQuote } from "@stitchwork/core/adapter";
@@ -104,7 +104,8 @@ function quoted(words: readonly string[]): string {
 function bridgeTo(socket: string): string {
   const listening = `*:${BRIDGE_PORT.toString(16).toUpperCase()}*`;
   return [
-    `socat TCP-LISTEN:${BRIDGE_PORT},bind=127.0.0.1,fork ${shellQuote(`UNIX-CONNECT:"${socket}"`)} </dev/null >/dev/null 2>&1 &`,
+    // From its folder, since the whole path may be too long for a socket.
+    `(cd ${shellQuote(dirname(socket))} && exec socat TCP-LISTEN:${BRIDGE_PORT},bind=127.0.0.1,fork UNIX-CONNECT:${basename(socket)}) </dev/null >/dev/null 2>&1 &`,
     `until [[ $(</proc/net/tcp) == ${listening} ]]; do kill -0 $! || exit 126; done`,
     'exec bash -c "$1"',
   ].join("\n");

@@ -1,7 +1,11 @@
 import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
 import { type AddressInfo, createServer, type ListenOptions, type Socket } from "node:net";
+import { basename, dirname } from "node:path";
 
 import type { Bounds } from "@stitchwork/core";
+
+const MAX_SOCKET_PATH_BYTES = 107;
 
 /** A command's only way out. */
 export interface Proxy {
@@ -24,7 +28,13 @@ export async function openProxy(
       .then((handle) => handle(socket))
       .catch(() => socket.destroy());
   });
-  await once(server.listen(address).unref(), "listening");
+  const { path } = address;
+  // Linux reaches the folder of a longer path by its descriptor.
+  const isLong = path !== undefined && Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES;
+  const folder = isLong ? openSync(dirname(path), "r") : undefined;
+  const short = isLong ? { path: `/proc/self/fd/${folder}/${basename(path)}` } : address;
+  server.once("close", () => folder !== undefined && closeSync(folder));
+  await once(server.listen(short).unref(), "listening");
   return {
     port: (server.address() as Partial<AddressInfo>).port,
     close() {
