@@ -119,6 +119,19 @@ describe("done means that the check passed on the commit", () => {
     });
   });
 
+  test("a copied file in an ignored folder is neither rebuilt nor kept", async () => {
+    const project = new Project();
+    project.write({ "ignored-data/key": "secret" });
+    const task = await finish(project.open({ copy: ["ignored-data/key"], retries: 0 }).queue, {
+      prompt: "$ echo six >> a.txt; echo x | tee -a ignored-data/key ignored-data/notes",
+      setup: "cp a.txt ignored-data",
+      verify: "grep secret ignored-data/key && grep six ignored-data/a.txt",
+    });
+    expect(task).toMatchObject({ state: "done", verified: true });
+    const keptAt = join(project.home, ".stitchwork/tasks/ignored", task.id, "ignored-data");
+    expect(readdirSync(keptAt)).toEqual(["notes"]);
+  });
+
   test("a set-up that only installs is not run again", async () => {
     const project = new Project({ ".gitignore": ".env\n*.egg-info\n.husky\n.venv\n" });
     const setup = "mkdir .venv .husky shop.egg-info && touch .env .venv/a .husky/a shop.egg-info/a";

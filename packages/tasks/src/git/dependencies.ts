@@ -4,6 +4,7 @@ import {
   existsSync,
   globSync,
   lstatSync,
+  readdirSync,
   readFileSync,
   readlinkSync,
   realpathSync,
@@ -48,12 +49,18 @@ export async function findDependencies(repository: Repository): Promise<string[]
 /** What a worktree has that git ignores, other than dependencies and the paths that were `copied` there. */
 export async function findMade(
   repository: Repository,
-  place: GitPlace,
+  place: Required<GitPlace>,
   copied: readonly string[],
 ): Promise<string[]> {
-  const isCopied = (path: string): boolean => copied.some((copy) => isInside(copy, path));
-  const ignored = await findIgnored(repository, place);
-  return ignored.filter((path) => !DEPENDENCIES.test(path) && !isCopied(path));
+  function madeIn(path: string): string[] {
+    if (DEPENDENCIES.test(path) || copied.some((copy) => isInside(copy, path))) return [];
+    const holdsCopy = path.endsWith("/") && copied.some((copy) => isInside(path, copy));
+    if (!holdsCopy) return [path];
+    return readdirSync(join(place.folder, path), { withFileTypes: true }).flatMap((entry) =>
+      madeIn(`${path}${entry.name}${entry.isDirectory() ? "/" : ""}`),
+    );
+  }
+  return (await findIgnored(repository, place)).flatMap(madeIn);
 }
 
 /** Copies those that have a place in the worktree, and names them. With a link, the tests would load the checkout's code. */
