@@ -98,13 +98,17 @@ test("a stream has nothing of the message that a limit broke off", async () => {
 test("a message that breaks off is left out, and an abort stops the agent", async () => {
   const { sandbox, stitchwork } = await setUp("codex");
   const [model, server] = [stitchwork("codex"), sandbox.model("codex")];
-  server.script(() =>
+  const breaksOnce = () =>
     server.requests.length === 1
       ? { type: "disconnect", text: "Half a sen" }
-      : { type: "text", text: "Whole." },
-  );
+      : { type: "text", text: "Whole." };
+  server.script(breaksOnce);
   const { text, reasoning } = await generateText({ model, prompt: "Go" });
   expect([text, reasoning]).toEqual(["Whole.", []]);
+
+  server.reset();
+  server.script(breaksOnce);
+  expect(await streamText({ model, prompt: "Again" }).text).toBe("Whole.");
 
   server.reset();
   server.script({ type: "hang" });

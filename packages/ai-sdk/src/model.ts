@@ -85,7 +85,7 @@ export class AgentModel implements LanguageModelV4 {
     const { text, keepSession = true, ...settings } = given;
     const warnings = warningsOf(call);
     const options = sessionOptionsOf(this.modelId, settings, call);
-    const textMode = textModeOf(text, options);
+    const textMode = textModeOf(text);
     const exchange = exchangeOf(call.prompt);
     const input = { ...inputOf(exchange), signal };
 

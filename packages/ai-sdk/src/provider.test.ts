@@ -60,7 +60,7 @@ describe("an answer", () => {
   });
 
   test.each([
-    ["one", {}, "fine."],
+    ["one", { text: "live" }, "fine."],
     ["auto", {}, "I will look."],
     ["auto", { text: "live" }, "fine."],
   ])("of streamText on %s with %j has every message, and %j early", async (id, settings, early) => {

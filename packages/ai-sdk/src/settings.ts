@@ -12,7 +12,7 @@ export interface ModelSettings extends Omit<
   SessionOptions,
   "agent" | "schema" | "history" | "from" | "mode"
 > {
-  /** When a stream's text goes out. The default is `messages` for `auto`, and `live` for a named agent. */
+  /** When a stream's text goes out. Default: `messages`. */
   readonly text?: "live" | "messages" | "final";
   /** False makes each call a run, which gets a warm agent and leaves no session to go on with. */
   readonly keepSession?: boolean;
@@ -65,9 +65,8 @@ export function sessionOptionsOf(
   };
 }
 
-/** A stream cannot take back what a failover has cut off, so `auto` waits for each message to be whole. */
-export function textModeOf(given: TextMode | undefined, { agent }: SessionOptions): TextMode {
-  if (given === undefined) return agent === "auto" ? "messages" : "live";
+/** A stream cannot take back what a failover or a retry has cut off, so by default a message must be whole. */
+export function textModeOf(given: TextMode = "messages"): TextMode {
   if (TEXT_MODES.includes(given)) return given;
   const message = `text cannot be ${JSON.stringify(given)}. Use one of: ${TEXT_MODES.join(", ")}.`;
   throw new StitchworkError("INVALID_ARGUMENT", message);
