@@ -134,7 +134,8 @@ function refuseUnheldRules(
   { allowsAll, deniesReads }: ConversationOptions,
 ): void {
   const asks = permissions.some((mode) => mode !== "approve-all");
-  if (asks ? !(readsUnasked && deniesReads) : allowsAll) return;
+  const wouldIgnoreRule = asks ? readsUnasked && deniesReads : !allowsAll;
+  if (!wouldIgnoreRule) return;
   const message = `${id} is not known to ask before it ${asks ? "reads" : "acts"}, so it cannot be held to the deny rules that apply here. Use another agent.`;
   throw agentError({ kind: "unavailable", message });
 }
